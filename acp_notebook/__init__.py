@@ -1,0 +1,1 @@
+"""Any Agent Client Protocol coding agent, inside your own Jupyter kernel."""

@@ -1,0 +1,69 @@
+"""Keeps known secrets and this machine's paths out of what is shown or saved."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+_SECRET_WORDS = frozenset({"KEY", "TOKEN", "SECRET", "PASSWORD"})
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+# A base64 key can start with a slash too, but has a `+`, a `=` or one very long segment.
+_PATH = re.compile(r"(~|\.{1,2}|[A-Za-z]:)?([/\\]+[^/\\+=]{1,31})+[/\\]?|(~|\.{1,2})?/.*\.\w{1,5}")
+PLACEHOLDER = re.compile(r"‹secret:([^‹›]+)›")
+
+
+def is_secret_name(name: str) -> bool:
+    return any(word.upper() in _SECRET_WORDS for word in _WORDS.findall(name))
+
+
+def is_secret_value(value: str) -> bool:
+    return len(value) >= 8 and not _NUMBER.fullmatch(value) and not _PATH.fullmatch(value)
+
+
+def secrets_in(variables: Mapping[str, object]) -> dict[str, str]:
+    """The variables whose name and value both mark them as secrets."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if isinstance(value, str) and is_secret_name(name) and is_secret_value(value)
+    }
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value with `change` applied to every string in it."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(key): map_strings(entry, change) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_strings(entry, change) for entry in value]
+    return value
+
+
+class Masker:
+    """Swaps the secrets that it has learnt for named placeholders, and `root` for a dot."""
+
+    def __init__(self, root: str = "") -> None:
+        self.root = root
+        self.secrets: dict[str, str] = {}
+        """Each secret's name, by its value. Replaced whole, so other threads can read it."""
+        # A root such as `/` would match in every path.
+        self._root = re.compile(rf"(?<![\w./\\-]){re.escape(root)}(?![\w-]|\.\w)") if len(root) > 3 else None
+
+    def learn(self, secrets: Mapping[str, str]) -> None:
+        """Add secrets, given by name."""
+        known = {value: name for name, value in secrets.items()} | self.secrets
+        # Longest first, so that a secret that contains another goes whole.
+        self.secrets = dict(sorted(known.items(), key=lambda entry: -len(entry[0])))
+
+    def mask(self, text: str) -> str:
+        for value, name in self.secrets.items():
+            text = text.replace(value, f"‹secret:{name}›")
+        return text
+
+    def relative(self, text: str) -> str:
+        return self._root.sub(".", text) if self._root and self.root in text else text
+
+    def scrub(self, text: str) -> str:
+        """Both: the text as a notebook may save it."""
+        return self.relative(self.mask(text))
