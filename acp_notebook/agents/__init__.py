@@ -1,0 +1,1 @@
+"""Which agents exist, how they differ, and how to get and launch them."""

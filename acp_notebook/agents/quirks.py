@@ -1,0 +1,82 @@
+"""How one agent differs from the next. The values are in catalog.toml."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..model.errors import StartError
+from ..model.json import Json, as_object, as_text, dig
+
+NOTEBOOK_TOOLS = ("list_variables", "inspect_variable", "run_code", "read_cells", "insert_cell", "edit_cell")
+"""Named in full, since a prefix would also fit the tools of a server such as `notebook_extras`."""
+
+Pattern = Mapping[str, str | bool]
+"""Dotted paths into a message, each with a boolean or a regular expression; `{tool}` is any of our tools."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Quirks:
+    """The defaults describe an agent that we know nothing about."""
+
+    asking_mode: str = ""
+    """The mode in which the agent asks before it acts."""
+    asking_env: dict[str, str] = field(default_factory=dict)
+    """Variables that make it ask."""
+    asking_config: dict[str, Json] = field(default_factory=dict)
+    """Settings that make it ask, for variables whose JSON the user may have filled too."""
+    shares_process: bool = False
+    """Whether one process can run several sessions at once."""
+    failure: Pattern = field(default_factory=dict)
+    retry: Pattern = field(default_factory=dict)
+    retry_text: tuple[str, ...] = ()
+    notebook_call: Pattern = field(default_factory=dict)
+    notebook_permission: Pattern = field(default_factory=dict)
+    """Its paths start at `call`, the first `tool_call` update, or at `request`."""
+
+    def asking_additions(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """What to set, last of all, in an agent's environment: `asking_env`, and `asking_config` merged in."""
+        additions = dict(self.asking_env)
+        for name, settings in self.asking_config.items():
+            try:
+                given = json.loads(environ.get(name) or "{}")
+            except ValueError as error:
+                raise StartError(f"{name} is not plain JSON ({error}). Correct it, or unset it.") from None
+            additions[name] = json.dumps(_merged(as_object(given), settings))
+        return additions
+
+    def signals_failure(self, update: Json) -> bool:
+        """Whether the update says that the turn failed, whatever its stop reason will be."""
+        return _matches(self.failure, update)
+
+    def retry_notice(self, update: Json) -> str:
+        """What the agent says about a request that it is trying again, if this update is such a report."""
+        if not _matches(self.retry, update):
+            return ""
+        return ": ".join(filter(None, (as_text(dig(update, *path.split("."))) for path in self.retry_text)))
+
+    def is_notebook_call(self, update: Json) -> bool:
+        """Whether this first `tool_call` update is the agent's own card for one of our tools."""
+        return _matches(self.notebook_call, update)
+
+    def is_notebook_permission(self, first_update: Json, request: Json) -> bool:
+        """Whether the request is certainly for one of our tools, by fields that the model cannot write."""
+        return _matches(self.notebook_permission, {"call": first_update, "request": request})
+
+
+def _matches(pattern: Pattern, message: Json) -> bool:
+    return bool(pattern) and all(_fits(wanted, dig(message, *path.split("."))) for path, wanted in pattern.items())
+
+
+def _fits(wanted: str | bool, found: object) -> bool:
+    if isinstance(wanted, bool):
+        return found is wanted
+    expression = wanted.replace("{tool}", f"(?:{'|'.join(NOTEBOOK_TOOLS)})")
+    return isinstance(found, str) and re.fullmatch(expression, found) is not None
+
+
+def _merged(base: Json, extra: Json) -> Json:
+    return base | {
+        key: _merged(as_object(base.get(key)), value) if isinstance(value, dict) else value
+        for key, value in extra.items()
+    }
