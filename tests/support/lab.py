@@ -31,6 +31,7 @@ OPTIONS = {
         "allow_root": True,
         "log_level": "WARN",
         "jpserver_extensions": {"jupyter_lsp": False},
+        "tornado_settings": {"page_config_data": {"buildCheck": False}},
     },
     "LabApp": {
         "open_browser": False,
@@ -50,7 +51,7 @@ class Notebook:
         self.page = page
         self.path = path
         self.errors = []
-        page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
+        page.on("pageerror", self._note_error)
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(url)
         self._wait_open()
@@ -74,7 +75,7 @@ class Notebook:
         self._start("notebook:run-all-cells")
 
     def run(self, index):
-        self.page.evaluate(f"{PANEL}.content.activeCellIndex = {index}; {PANEL}.content.deselectAll()")
+        self.page.evaluate(f"({PANEL}.content).activeCellIndex = {index}; {PANEL}.content.deselectAll()")
         self._start("notebook:run-cell")
 
     def wait_idle(self):
@@ -92,6 +93,12 @@ class Notebook:
 
     def screenshot(self, path):
         self.page.screenshot(path=path)
+
+    def _note_error(self, error):
+        text = error.stack or error.message
+        # Notebook 7.7 throws this by itself while it loads its settings.
+        if not ("reading 'schema'" in text and "/static/notebook/" in text):
+            self.errors.append(text)
 
     def _start(self, command):
         self.page.evaluate(
