@@ -1,0 +1,98 @@
+"""What a tool call was given and what came of it, each thing once, however the agent reports it."""
+
+import json
+import shlex
+from html import escape
+
+from ..model.items import ToolCall
+from ..model.json import Json, as_object, as_objects, as_text, dig
+from ..model.masking import map_strings
+from .code import code_block
+from .content import content_block, text_block
+from .diff import diff
+from .lens import Lens, visible
+from .markup import MUTED, Block, join, muted
+from .terminal import printed
+
+
+def _as_string(value: object, lens: Lens) -> str:
+    if isinstance(value, str):
+        return value
+    # Masked first, since JSON's escapes would disguise a secret.
+    return json.dumps(map_strings(value, lens.masker.mask), ensure_ascii=False, default=str)
+
+
+def source_of(call: ToolCall) -> tuple[str, str, str]:
+    """The command or code that the call runs or writes: its key in the input, its text and its language."""
+    arguments = as_object(call.raw_input)
+    if call.in_kernel:
+        key = "code" if "code" in arguments else "source"
+        is_prose = arguments.get("cell_type") in ("markdown", "raw")
+        if isinstance(arguments.get(key), str):
+            return key, arguments[key], "markdown" if is_prose else "python"
+        return "", "", ""
+    command = arguments.get("command")
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        command = shlex.join(command)
+    if isinstance(command, str) and command:
+        return "command", command, "bash"
+    return ("", call.title, "bash") if call.kind == "execute" and not arguments else ("", "", "")
+
+
+def _field(name: str, value: str) -> Block:
+    html = f'<pre class="acp-field"><span {MUTED}>{escape(name)}:</span> {escape(value, quote=False)}</pre>'
+    return Block(html, f"{name}: {value}")
+
+
+def _input(call: ToolCall, lens: Lens, title: str) -> list[Block]:
+    diffs = [entry for entry in call.content if entry.get("type") == "diff"]
+    shown = {as_text(entry.get(key)) for entry in diffs for key in ("path", "oldText", "newText")}
+    source_key, source, language = source_of(call)
+    blocks = []
+    if source and not (call.in_kernel and source in shown):
+        code = lens.cut(source)
+        if lens.exact or call.in_kernel or code != title:
+            blocks.append(Block(code_block(code, language), code))
+    arguments = call.raw_input if isinstance(call.raw_input, dict | None) else {"input": call.raw_input}
+    values = {key: _as_string(value, lens) for key, value in (arguments or {}).items() if key != source_key}
+    shown |= {as_text(dig(entry, "content", "text")) for entry in call.content}
+    paths = [path for path in call.paths if path not in shown and path not in values.values()]
+    for name, value in [*values.items(), *(("path", path) for path in paths)]:
+        text = lens.cut(value)
+        # Once decided, an edit is told by its diff, and a path by the title.
+        is_told = diffs or text in ("", ".", "null") or text.removeprefix("./") in title.split()
+        if not (value and value in shown) and (lens.exact or not is_told):
+            blocks.append(_field(lens.line(name), text))
+    return blocks
+
+
+def _entry(entry: Json, call: ToolCall, lens: Lens) -> Block:
+    if entry.get("type") == "diff":
+        return diff(as_text(entry.get("path")), as_text(entry.get("oldText")), as_text(entry.get("newText")), lens)
+    if entry.get("type") != "content":
+        return Block()
+    text = as_text(dig(entry, "content", "text"))
+    if text and text == dig(call.raw_input, "description"):
+        return muted(lens.cut(text))
+    return content_block(as_object(entry.get("content")), lens)
+
+
+def _raw_output(output: object, lens: Lens) -> list[Block]:
+    blocks = as_objects(dig(output, "result", "content") or dig(output, "content") or output)
+    if blocks and all("type" in block for block in blocks):
+        return [content_block(block, lens) for block in blocks]
+    text = dig(output, "error", "message") or as_object(output).get("output", output)
+    return [] if text in (None, {}, []) else [text_block(_as_string(text, lens), lens)]
+
+
+def title_of(call: ToolCall, lens: Lens) -> str:
+    return visible(lens.line(call.title or call.name or "Tool call"))
+
+
+def tool_body(call: ToolCall, lens: Lens) -> Block:
+    terminal = printed(call.terminal, lens)
+    entries = [_entry(entry, call, lens) for entry in call.content]
+    results = [terminal, *(entry for entry in entries if not entry.text or entry.text != terminal.text)]
+    if not any(block.html or block.images for block in results):
+        results = _raw_output(call.raw_output, lens)
+    return join([*_input(call, lens, title_of(call, lens)), *results])

@@ -1,0 +1,116 @@
+"""The view of a turn while it runs."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import anywidget
+import traitlets
+
+from ..model.events import Event, ItemEvent, PermissionEvent, StateEvent, TextEvent, TurnEvent
+from ..model.json import Json, as_object
+from ..render.items import is_asking
+from ..render.painter import Painter
+from ..render.style import all_rules, minify
+from .frames import Frames
+
+FRAME_SECONDS = 1 / 30
+# After a costly frame the pause is longer, so rendering never takes more than a fifth of the runtime's thread.
+_REST_FACTOR = 4
+_ACTIONS = ("hello", "stop", "decide", "answer")
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+class LiveView(anywidget.AnyWidget):
+    """Built on the kernel's thread. Messages from the page come on any thread, and all else happens on `loop`."""
+
+    _esm = traitlets.Unicode(_asset("writer.js") + _asset("live.js")).tag(sync=True)
+    _css = traitlets.Unicode(all_rules() + minify(_asset("live.css"))).tag(sync=True)
+    _anywidget_id = traitlets.Unicode("acp_notebook.LiveView").tag(sync=True)
+    # The inherited layout is a second widget, with a comm to open and close for each turn.
+    layout = None
+    agent = traitlets.Unicode().tag(sync=True)
+
+    def __init__(
+        self, painter: Painter, *, agent: str, loop: asyncio.AbstractEventLoop, act: Callable[[Json], object]
+    ) -> None:
+        super().__init__(agent=agent)
+        self._painter, self._loop, self._act = painter, loop, act
+        self._frames = Frames(painter)
+        self._timer: asyncio.Handle | None = None
+        self._is_watched = self._is_finished = False
+        self._session_status = ""
+        self._asking: set[str] = set()
+        self._began = self._heard = time.monotonic()
+        self._next_frame = 0.0
+        self.on_msg(self._receive)
+
+    def add_traits(self, **traits: Any) -> None:
+        """anywidget adds traits that this class declares, which would build a new class for each instance."""
+        if missing := {name: trait for name, trait in traits.items() if not self.has_trait(name)}:
+            super().add_traits(**missing)
+
+    def on_event(self, event: Event) -> None:
+        self._heard = time.monotonic()
+        if isinstance(event, TextEvent):
+            self._painter.touch(event.item.id)
+        elif isinstance(event, StateEvent):
+            if event.type != "status.updated":
+                return
+            self._session_status = event.value
+        elif not isinstance(event, TurnEvent):
+            self._painter.touch(event.item.id)
+            (self._asking.add if is_asking(event.item) else self._asking.discard)(event.item.id)
+            if isinstance(event, PermissionEvent | ItemEvent) and self._asking:
+                self._next_frame = 0.0
+                self._cancel_timer()
+        if self._timer is None and self._is_watched:
+            self._timer = self._loop.call_later(max(0.0, self._next_frame - self._heard), self._send_frame)
+
+    def finish(self) -> None:
+        """Send nothing more: the static transcript takes over."""
+        self._is_finished, self._is_watched = True, False
+        self._cancel_timer()
+
+    def _receive(self, _widget: object, content: object, _buffers: object) -> None:
+        message = as_object(content)
+        if message.get("type") in ("hello", "snapshot") and not self._is_finished:
+            self._loop.call_soon_threadsafe(self._send_snapshot)
+        if message.get("type") in _ACTIONS:
+            self._act(message)
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    def _send_snapshot(self) -> None:
+        if not self._is_finished:
+            self._is_watched = True
+            self._send_frame(snapshot=True)
+
+    def _send_frame(self, *, snapshot: bool = False) -> None:
+        self._cancel_timer()
+        start = time.monotonic()
+        frame = self._frames.next(snapshot=snapshot)
+        clock = {"elapsed": round(start - self._began, 1), "silent": round(start - self._heard, 1)}
+        self.send({**frame, **clock, "phase": self._phase()})
+        # A frame with nothing in it must not delay the first words.
+        if self._painter.turn.items:
+            end = time.monotonic()
+            self._next_frame = max(start + FRAME_SECONDS, end + _REST_FACTOR * (end - start))
+
+    def _phase(self) -> str:
+        turn = self._painter.turn
+        if self._session_status in ("starting", "stopping"):
+            return self._session_status
+        if self._asking:
+            return "asking"
+        if turn.status == "queued":
+            return "queued"
+        return "replaying" if turn.replayed else "working"
