@@ -77,8 +77,8 @@ def card(call: ToolCall, lens: Lens) -> Block:
     """With an exact lens, the card is an open approval and has buttons."""
     kind, title, status = kind_of(call), title_of(call, lens), status_of(call, lens)
     source = source_of(call)[1]
-    if lens.exact and call.title == source:
-        title = "Run this command?"
+    if lens.exact and source and call.title == source:
+        title = "Command"
     detail = f", exit code {call.exit_code}" if call.exit_code else ""
     decisions = [
         Block(_buttons(permission, lens))

@@ -80,6 +80,7 @@ class TextStream:
         end = len(text) - (0 if is_over else unfinished(text, [*masker.secrets, masker.root + ".\0"]))
         if masker.scrub(text[:end]) + masker.scrub(text[end:]) != masker.scrub(text):
             end = 0
+        released = before + masker.mask(text[:end])
         if not is_over:
-            self._held[message_id] = (text[:end][-1:] or before, text[end:])
-        return masker.relative(before + masker.mask(text[:end]))[len(before) :]
+            self._held[message_id] = (released[-1:], text[end:])
+        return masker.relative(released)[len(before) :]

@@ -1,6 +1,7 @@
 """What a tool call was given and what came of it, each thing once, however the agent reports it."""
 
 import json
+import re
 import shlex
 from html import escape
 
@@ -13,6 +14,8 @@ from .diff import diff
 from .lens import Lens, visible
 from .markup import MUTED, Block, join, muted
 from .terminal import printed
+
+_EDIT_KEY = re.compile(r"(file_?)?path|(old|new)_?(string|text)|content", re.IGNORECASE)
 
 
 def _as_string(value: object, lens: Lens) -> str:
@@ -44,24 +47,36 @@ def _field(name: str, value: str) -> Block:
     return Block(html, f"{name}: {value}")
 
 
-def _input(call: ToolCall, lens: Lens, title: str) -> list[Block]:
-    diffs = [entry for entry in call.content if entry.get("type") == "diff"]
-    shown = {as_text(entry.get(key)) for entry in diffs for key in ("path", "oldText", "newText")}
-    source_key, source, language = source_of(call)
+def _arguments(call: ToolCall, lens: Lens) -> dict[str, str]:
+    """The input, without what its diffs and its source already show."""
+    arguments = call.raw_input if isinstance(call.raw_input, dict | None) else {"input": call.raw_input}
+    values = {key: _as_string(value, lens) for key, value in (arguments or {}).items()}
+    if source_key := source_of(call)[0]:
+        del values[source_key]
+    in_diffs = {as_text(entry.get(key)) for entry in _diffs(call) for key in ("path", "oldText", "newText")}
+    if paths := [path for path in call.paths if path not in in_diffs and path not in values.values()]:
+        values["(files)"] = ", ".join(paths)
+    return {key: value for key, value in values.items() if not (_EDIT_KEY.fullmatch(key) and value in in_diffs)}
+
+
+def _diffs(call: ToolCall) -> list[Json]:
+    return [entry for entry in call.content if entry.get("type") == "diff"]
+
+
+def _input(call: ToolCall, lens: Lens) -> list[Block]:
+    title, diffs, (_, source, language) = title_of(call, lens), _diffs(call), source_of(call)
     blocks = []
-    if source and not (call.in_kernel and source in shown):
+    if source and not (call.in_kernel and any(entry.get("newText") == source for entry in diffs)):
         code = lens.cut(source)
         if lens.exact or call.in_kernel or code != title:
             blocks.append(Block(code_block(code, language), code))
-    arguments = call.raw_input if isinstance(call.raw_input, dict | None) else {"input": call.raw_input}
-    values = {key: _as_string(value, lens) for key, value in (arguments or {}).items() if key != source_key}
-    shown |= {as_text(dig(entry, "content", "text")) for entry in call.content}
-    paths = [path for path in call.paths if path not in shown and path not in values.values()]
-    for name, value in [*values.items(), *(("path", path) for path in paths)]:
+    for name, value in _arguments(call, lens).items():
         text = lens.cut(value)
         # Once decided, an edit is told by its diff, and a path by the title.
-        is_told = diffs or text in ("", ".", "null") or text.removeprefix("./") in title.split()
-        if not (value and value in shown) and (lens.exact or not is_told):
+        is_told = diffs or text in ("", ".", "null") or (value in call.paths and text.removeprefix("./") in title)
+        if name == "description" and source:
+            blocks.insert(0, muted(text))
+        elif lens.exact or not is_told:
             blocks.append(_field(lens.line(name), text))
     return blocks
 
@@ -69,11 +84,9 @@ def _input(call: ToolCall, lens: Lens, title: str) -> list[Block]:
 def _entry(entry: Json, call: ToolCall, lens: Lens) -> Block:
     if entry.get("type") == "diff":
         return diff(as_text(entry.get("path")), as_text(entry.get("oldText")), as_text(entry.get("newText")), lens)
-    if entry.get("type") != "content":
+    text = dig(entry, "content", "text")
+    if entry.get("type") != "content" or (text and text == dig(call.raw_input, "description")):
         return Block()
-    text = as_text(dig(entry, "content", "text"))
-    if text and text == dig(call.raw_input, "description"):
-        return muted(lens.cut(text))
     return content_block(as_object(entry.get("content")), lens)
 
 
@@ -95,4 +108,4 @@ def tool_body(call: ToolCall, lens: Lens) -> Block:
     results = [terminal, *(entry for entry in entries if not entry.text or entry.text != terminal.text)]
     if not any(block.html or block.images for block in results):
         results = _raw_output(call.raw_output, lens)
-    return join([*_input(call, lens, title_of(call, lens)), *results])
+    return join([*_input(call, lens), *results])
