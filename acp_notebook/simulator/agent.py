@@ -9,7 +9,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from acp import PROTOCOL_VERSION, RequestError, schema
@@ -17,11 +16,12 @@ from acp.connection import Connection
 from pydantic import BaseModel, Field
 
 from .._version import __version__
-from ..model.json import Json, as_object, dig
+from ..model.json import Json, as_object
 from . import options
 from .commands import commands_update
 from .login import METHOD_ID, TERMINAL_FLAG, Login
 from .mcp_servers import McpServers
+from .opening import check_opening, demand, opened
 from .peer import Peer, invalid
 from .replies import read_script, reply
 from .session import Session
@@ -94,11 +94,11 @@ class Simulator:
             "session/delete": _Route(schema.DeleteSessionRequest, self._delete, "delete"),
             "session/set_title": _Route(schema.SetSessionTitleRequest, self._set_title, "title"),
             "session/options": _Route(schema.SessionOptionsRequest, self._options, "options"),
-            "session/set_mode": _Route(schema.SetSessionModeRequest, partial(self._set_legacy, "mode")),
+            "session/set_mode": _Route(schema.SetSessionModeRequest, partial(self._set_mode_or_model, "mode")),
             "session/prompt": _Route(schema.PromptRequest, self._prompt),
         }
         if self._settings.legacy:
-            routes["session/set_model"] = _Route(_SetModelRequest, partial(self._set_legacy, "model"))
+            routes["session/set_model"] = _Route(_SetModelRequest, partial(self._set_mode_or_model, "model"))
         else:
             routes["session/set_config_option"] = _Route(_SetOptionRequest, self._set_option)
         return {method: route for method, route in routes.items() if self._settings.offers(route.capability)}
@@ -139,21 +139,23 @@ class Simulator:
         if self._settings.login != "agent" or params["methodId"] != METHOD_ID:
             raise invalid(f"{params['methodId']!r} is not a method for `authenticate`. See `authMethods`.")
         self._login.record()
+        await self._announce_login()
 
     async def _auth_status(self, params: Json) -> Json:
         return self._login.status()
 
     async def _logout(self, params: Json) -> None:
         self._login.forget()
+        await self._announce_login()
+
+    async def _announce_login(self) -> None:
+        if self._settings.offers("status"):
+            await self._peer.connection.send_notification("auth/status_update", self._login.status())
 
     def _demand_login(self) -> None:
         if self._login.needed:
             hint = {"hint": f"Run the same command with {TERMINAL_FLAG}."}
             raise RequestError.auth_required(hint if self._settings.login == "terminal" else None)
-
-    def _demand(self, capability: str) -> None:
-        if not self._settings.offers(capability):
-            raise invalid(f"This agent does not have the {capability!r} capability.")
 
     async def _new(self, params: Json) -> Json:
         session = await self._open(params, Record)
@@ -180,18 +182,9 @@ class Simulator:
     async def _open(self, params: Json, find_record: Callable[[], Record]) -> Session:
         if self._settings.login_at == "new":
             self._demand_login()
-        for field in ("additionalDirectories", "systemPrompt"):
-            if params.get(field):
-                self._demand(field)
-        cwd, directories = params["cwd"], params.get("additionalDirectories") or []
-        for directory in (cwd, *directories):
-            if not Path(directory).is_absolute():
-                raise invalid(f"The directory {directory!r} must be an absolute path.")
-        servers = McpServers(params.get("mcpServers") or [], cwd, self._settings)
-        record = replace(find_record(), cwd=cwd, directories=directories)
-        record.system = dig(params, "systemPrompt", "content") or record.system
-        for option in params.get("configOptions") or ():
-            options.choose(record.options, option["configId"], option["value"], booleans=self._booleans)
+        check_opening(params, self._settings)
+        servers = McpServers(params.get("mcpServers") or [], params["cwd"], self._settings)
+        record = opened(find_record(), params, booleans=self._booleans)
         await self._release(record.id)
         self._store.save(record)
         session = self._sessions[record.id] = Session(record, self._store, self._peer, servers)
@@ -222,8 +215,9 @@ class Simulator:
         self._store.delete(params["sessionId"])
 
     async def _set_title(self, params: Json) -> Json:
-        await self._session(params).rename(params["title"])
-        return {"title": params["title"]}
+        session = self._session(params)
+        await session.rename(params["title"])
+        return {"title": session.record.title}
 
     @property
     def _booleans(self) -> bool:
@@ -240,7 +234,7 @@ class Simulator:
         self._store.save(session.record)
         return {"configOptions": options.config_options(session.record.options, booleans=self._booleans)}
 
-    async def _set_legacy(self, key: str, params: Json) -> None:
+    async def _set_mode_or_model(self, key: str, params: Json) -> None:
         session = self._session(params)
         config = self._choose(session, key, params[f"{key}Id"])
         if not self._settings.legacy:
@@ -257,7 +251,7 @@ class Simulator:
         session = self._session(params)
         self._demand_login()
         for block in params["prompt"]:
-            self._demand(_BLOCK_CAPABILITIES.get(block["type"], ""))
+            demand(self._settings, _BLOCK_CAPABILITIES.get(block["type"], ""))
         if session.running:
             raise RequestError(-32600, "This session is still answering a prompt. Wait for it, or cancel it.")
         return await Turn(session, params["prompt"], self._settings.delay).run(partial(reply, self._script))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
 
 from ..model.errors import UsageError, unknown
@@ -43,7 +43,7 @@ def commands_update() -> Json:
 
 async def _help(turn: Turn, argument: str) -> None:
     rows = [f"| `{f'/{name} {command.hint}'.strip()}` | {command.description} |" for name, command in COMMANDS.items()]
-    lists = {"Scenarios": SCENARIOS, "Faults": faults(""), "Steps": STEPS}
+    lists: dict[str, Iterable[str]] = {"Scenarios": SCENARIOS, "Faults": faults(""), "Steps": STEPS}
     paragraphs = [
         "I am a simulator: a real ACP agent with no model behind it.",
         "\n".join(["| Command | Does |", "|---|---|", *rows]),
@@ -80,8 +80,8 @@ async def _plan(turn: Turn, argument: str) -> None:
 
 
 async def _rename(turn: Turn, argument: str) -> None:
-    await turn.session.rename(argument.strip())
-    await turn.say(f"Renamed this session to: {argument.strip()}")
+    await turn.session.rename(argument)
+    await turn.say(f"Renamed this session to: {turn.session.record.title}")
 
 
 async def _simulate(turn: Turn, argument: str) -> None:

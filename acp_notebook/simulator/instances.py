@@ -23,7 +23,6 @@ _FORMATS = {
     "ipv6": "2001:db8::1",
     "path": ".",
 }
-_MAX_DEPTH = 32
 
 
 def find_schema(text: str) -> Json | None:
@@ -37,26 +36,29 @@ def find_schema(text: str) -> Json | None:
 
 
 def minimal_instance(schema: Json) -> Any:
-    return _instance(schema, schema, 0)
+    return _instance(schema, schema, ())
 
 
-def _instance(node: object, root: Json, depth: int) -> Any:
-    if depth > _MAX_DEPTH:
-        raise UsageError(f"The schema needs a value more than {_MAX_DEPTH} levels deep. Use a flatter type.")
+def _instance(node: object, root: Json, references: tuple[str, ...]) -> Any:
+    """`references` are those being expanded: to meet one again is to go round in a circle."""
 
     def nested(inner: object) -> Any:
-        return _instance(inner, root, depth + 1)
+        return _instance(inner, root, references)
 
     schema = as_object(node)
-    if "$ref" in schema:
-        return nested(dig(root, *schema["$ref"].split("/")[1:]))
+    if reference := schema.get("$ref"):
+        if reference in references:
+            raise UsageError(f"No finite value fits the schema, since {reference} must contain itself.")
+        return _instance(dig(root, *reference.split("/")[1:]), root, (*references, reference))
     if "const" in schema:
         return schema["const"]
     if schema.get("enum"):
         return schema["enum"][0]
     if branches := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
-        # Null, or else a branch with no reference, is what ends a recursive type.
-        return nested(min(branches, key=lambda branch: (dig(branch, "type") != "null", "$ref" in as_object(branch))))
+        for branch in branches[:-1]:
+            with suppress(UsageError):
+                return nested(branch)
+        return nested(branches[-1])
     kind = schema.get("type", "object" if "properties" in schema else "null")
     match kind[0] if isinstance(kind, list) else kind:
         case "object":
@@ -78,7 +80,8 @@ def _number(schema: Json) -> float:
     step = schema.get("multipleOf", 1)
     least, above = schema.get("minimum", -math.inf), schema.get("exclusiveMinimum", -math.inf)
     most, below = schema.get("maximum", math.inf), schema.get("exclusiveMaximum", math.inf)
-    low, high = max(least, above), min(most, below)
+    low: float = max(least, above)
+    high: float = min(most, below)
     nearest = int(min(max(0, low), high) / step)
     candidates = (count * step for count in (nearest, nearest + 1, nearest - 1))
     return next((n for n in candidates if least <= n <= most and above < n < below), (low + high) / 2)

@@ -62,7 +62,7 @@ class Peer:
         await self.connection.close()
 
     async def close(self) -> None:
+        await self.connection.close()
         for task in self._background:
             task.cancel()
-        await self.connection.close()
         await asyncio.gather(*self._background, return_exceptions=True)

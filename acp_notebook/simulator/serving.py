@@ -1,10 +1,13 @@
 """Puts a simulator on stdio, on a pair of streams or on one of the SDK's transports."""
 
 import asyncio
+import os
+import stat
 from typing import Any
 
 from acp.stdio import stdio_streams
 
+from ..model.errors import UsageError
 from ..model.limits import LINE_BYTES
 from .agent import Simulator
 from .settings import Settings
@@ -16,5 +19,10 @@ async def serve(channel: Any, reader: asyncio.StreamReader | None = None, *, set
 
 
 async def serve_stdio(settings: Settings) -> None:
+    for descriptor in (0, 1):
+        mode = os.fstat(descriptor).st_mode
+        # asyncio cannot watch a file, and would wait on /dev/null for ever.
+        if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(descriptor)):
+            raise UsageError("Stdin and stdout must be pipes. Start the simulator from an ACP client.")
     reader, writer = await stdio_streams(LINE_BYTES)
     await Simulator(settings, writer, reader, owns_process=True).listen()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..model.json import Json
 from .mcp_servers import McpServers
 from .options import MODELS
-from .peer import Peer
+from .peer import Peer, invalid
 from .store import Record, Store
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ class Session:
         await self.peer.update(self.record.id, update)
 
     async def rename(self, title: str) -> None:
+        if not (title := title.strip()):
+            raise invalid("A title cannot be empty.")
         self.record.title = title
         self.store.save(self.record)
         await self.update({"sessionUpdate": "session_info_update", "title": title})

@@ -8,7 +8,7 @@ from typing import Literal
 
 import platformdirs
 
-from ..model.errors import unknown
+from ..model.errors import UsageError, unknown
 
 SESSION_CAPABILITIES = (
     "resume",
@@ -46,12 +46,14 @@ class Settings:
     script: Path | None = None
 
     def __post_init__(self) -> None:
+        if not self.delay >= 0:
+            raise UsageError("The delay must be zero or more seconds.")
         for name in self.without:
             if name not in CAPABILITIES:
                 raise unknown("capability", name, CAPABILITIES)
 
     def offers(self, capability: str) -> bool:
-        return capability not in self.without
+        return capability not in self.without and not (self.legacy and capability == "options")
 
     def state_folder(self, name: str) -> Path:
         """A folder of the state directory, which only the user can open."""

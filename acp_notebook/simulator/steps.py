@@ -14,7 +14,7 @@ from ..model.errors import UsageError, unknown
 from ..model.json import Json, as_text, dig
 from ..model.masking import map_strings
 from .tools import call_mcp
-from .turn import CHUNK_CHARS, PERMISSION_OPTIONS, Stopped, Turn
+from .turn import CHUNK_CHARS, PERMISSION_OPTIONS, Failed, Stopped, Turn
 
 
 class Step(BaseModel):
@@ -180,7 +180,7 @@ class Fail(Step):
     data: Any = None
 
     async def run(self, turn: Turn) -> None:
-        raise RequestError(self.code, self.fail, self.data)
+        raise Failed(self.code, self.fail, self.data)
 
 
 class Crash(Step):

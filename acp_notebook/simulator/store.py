@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -47,10 +48,15 @@ class Store:
     def append(self, session_id: str, entry: Json) -> None:
         """Log a `prompt` as it arrives, or the `updates`, `tokens` and `cost` of its reply."""
         with self._path(session_id, ".jsonl").open("a") as log:
-            log.write(json.dumps(entry) + "\n")
+            # The newline comes first, so that an entry that a kill cut short spoils no other.
+            log.write("\n" + json.dumps(entry))
 
     def log(self, session_id: str) -> list[Json]:
-        return [json.loads(line) for line in self._path(session_id, ".jsonl").read_text().splitlines()]
+        entries = []
+        for line in self._path(session_id, ".jsonl").read_text().splitlines():
+            with suppress(ValueError):
+                entries.append(json.loads(line))
+        return entries
 
     def copy_log(self, source_id: str, target_id: str) -> None:
         shutil.copyfile(self._path(source_id, ".jsonl"), self._path(target_id, ".jsonl"))
@@ -61,8 +67,12 @@ class Store:
 
     def listing(self, cwd: str | None) -> list[Json]:
         """ACP's `SessionInfo` for each session, or for those of one directory, newest first."""
-        records = (self.record(path.stem) for path in self._folder.glob("*.json"))
-        infos = [self._info(record) for record in records if cwd in (None, record.cwd)]
+        infos = []
+        for path in self._folder.glob("*.json"):
+            with suppress(RequestError, FileNotFoundError):  # Another process may just have deleted it.
+                record = self.record(path.stem)
+                if cwd in (None, record.cwd):
+                    infos.append(self._info(record))
         return sorted(infos, key=lambda info: (info["updatedAt"], info["sessionId"]), reverse=True)
 
     def _info(self, record: Record) -> Json:

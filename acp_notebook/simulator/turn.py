@@ -24,6 +24,10 @@ class Stopped(Exception):
     """Ends the turn early. Its argument is the stop reason."""
 
 
+class Failed(Exception):
+    """Fails the prompt, even from inside a tool call. Its arguments are those of a `RequestError`."""
+
+
 class Turn:
     def __init__(self, session: Session, blocks: list[Json], delay: float) -> None:
         self.session = session
@@ -73,6 +77,8 @@ class Turn:
             return "cancelled"
         except Stopped as stop:
             return str(stop)
+        except Failed as failure:
+            raise RequestError(*failure.args) from None
         return "end_turn"
 
     def new_id(self, kind: str) -> str:
