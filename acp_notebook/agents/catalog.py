@@ -1,7 +1,7 @@
 """The agents that a user can name: the bundled ones, then the registry's, then the user's own."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -99,7 +99,7 @@ def _custom(agent_id: str, settings: object, bundled: Agent | None) -> Agent:
     command, env = settings.get("command"), settings.get("env", {})
     name, mode = settings.get("name", base.name), settings.get("asking_mode", quirks.asking_mode)
     require(agent_id and _all_text(agent_id, name, mode), 'its id, "name" and "asking_mode" must be strings')
-    words = command if isinstance(command, list | tuple) else [command]
+    words: Sequence[Any] = command if isinstance(command, list | tuple) else [command]
     require(command and _all_text(*words), '"command" must be a string or a list of strings')
     require(isinstance(env, Mapping) and _all_text(*env, *env.values()), '"env" must map strings to strings')
     return Agent(
