@@ -33,6 +33,12 @@ async def reply(script: Script, turn: Turn) -> None:
         raise invalid(error) from None
 
 
+def _without_context(all_texts: list[str]) -> list[str]:
+    """The user's words, then what was added to them. A block that opens with a blank line is such an addition."""
+    starts = (index for index, text in enumerate(all_texts) if not text.startswith("\n\n"))
+    return all_texts[max(starts, default=0) :]
+
+
 async def _reply(script: Script, turn: Turn) -> None:
     if turn.session.queued_replies:
         return await turn.session.queued_replies.popleft()(turn)
@@ -40,13 +46,14 @@ async def _reply(script: Script, turn: Turn) -> None:
     for text in reversed(all_texts):
         if text.startswith("/"):
             return await run_command(turn, text)
-    words = all_texts[-1] if all_texts else ""
+    words, *additions = _without_context(all_texts) or [""]
     for part, steps in script.items():
         if part in words:
             return await run_steps(steps, turn)
     if turn.session.record.options["thinking"]:
         await turn.say("This is no command and no script covers it, so I will give my stock answer.", thought=True)
-    if (schema := find_schema(words)) is not None:
+    schemas = (find_schema(text) for text in (words, *reversed(additions)))
+    if (schema := next((found for found in schemas if found is not None), None)) is not None:
         value = fenced(json.dumps(minimal_instance(schema)), "json")
         return await turn.say(f"I am a simulator, so this is only a minimal value that fits the schema.\n\n{value}")
     excerpt = words[:QUOTED_CHARS].strip() + "…" * (len(words) > QUOTED_CHARS)

@@ -167,7 +167,7 @@ async def test_a_script_answers_the_prompt_and_not_its_context(start, tmp_path):
     script.write_text(json.dumps({"plot": [{"say": "Plotted."}], "sales": [{"say": "Up."}]}))
     client = await start(script=script)
     assert await client.prompt("Now plot the sales") == "Plotted."
-    assert await client.prompt("Earlier: plot it", "How are sales?") == "Up."
+    assert await client.prompt("Earlier: plot it", "How are sales?", "\n\nAttached: a plot") == "Up."
     assert "turn 3" in await client.prompt("Earlier: plot it", "Thanks")
 
 
@@ -175,4 +175,6 @@ async def test_a_typed_answer(client):
     schema = {"type": "object", "properties": {"n": {"type": "integer", "minimum": 3}}, "required": ["n"]}
     request = f"Answer with this schema:\n```json\n{json.dumps(schema, indent=1)}\n```"
     assert (await client.prompt(request)).endswith('```json\n{"n": 3}\n```')
+    assert (await client.prompt("Count", f"\n\n{request}", "\n\nAttached: rows")).endswith('{"n": 3}\n```')
+    assert "```" not in await client.prompt(f"Earlier: {request}", "Thanks")
     assert await client.prompt(f'/simulate [{{"say": "No."}}]\n\n{request}') == "No."
