@@ -14,6 +14,8 @@ RUN_LINES = 100
 _LONGEST_LINE = 5_000
 _LANGUAGE = re.compile(r"[\w+#.-]{1,40}", re.ASCII)
 _RUN = re.compile(rf"(?=[\s\S])(?:.*\n|.+){{1,{RUN_LINES}}}")
+# Others take it over many unclosed comments. So the lexer starts afresh after 1,000 lines, at a top-level line.
+_WINDOW = re.compile(r"(?=[\s\S])(?:.*\n|.+){1,1000}(?:(?!(?<=\n\n)\S).*\n){0,1000}")
 _PLAIN = ("", "")
 
 # Keywords and comments get tags that show without the stylesheet too.
@@ -41,6 +43,10 @@ def highlight(code: str, language: str) -> str:
     """The code as HTML, in which no element crosses the end of a line."""
     if not language or max(map(len, code.split("\n"))) > _LONGEST_LINE:
         return escape(code, quote=False)
+    return "".join([_highlight_window(window, language) for window in _WINDOW.findall(code)])
+
+
+def _highlight_window(code: str, language: str) -> str:
     # Only the lengths of tokens are used, so the text stays exact whatever a lexer makes of it.
     parts, start, end, current = [], 0, 0, _PLAIN
     for _, kind, text in tokens(code, language):

@@ -15,6 +15,7 @@ from .markup import is_web_address
 from .painter import Painter
 from .style import all_rules, transcript
 
+_TABLES = pyromark.Options.ENABLE_TABLES
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 _PAGE_RULES = (
     ":root{color-scheme:light dark}body{max-width:52rem;margin:2rem auto;padding:0 1rem;font-family:system-ui}"
@@ -52,10 +53,7 @@ def _fenced(text: str) -> str:
 def _hazards(source: str) -> set[int]:
     """Where raw HTML, images and links to anywhere but the web have their opening bracket, in bytes."""
     places = set()
-    # Another message may define any reference.
-    for event, span in pyromark.events_with_range(
-        source, options=pyromark.Options.ENABLE_TABLES, broken_link_callback=lambda _: ("https://reference", "")
-    ):
+    for event, span in pyromark.events_with_range(source, options=_TABLES):
         match event:
             case {"Html": str(html)} | {"InlineHtml": str(html)} if html.lstrip().startswith("<"):
                 places.add(span["start"] + len(html) - len(html.lstrip()))
@@ -68,15 +66,14 @@ def _hazards(source: str) -> set[int]:
 
 def _inert(source: str) -> str:
     """Markdown that loads and runs nothing in a viewer, and leaves what follows it alone."""
-    definitions = pyromark.reference_definitions(source).values()
-    if not all(is_web_address(definition["dest"]) for definition in definitions):
-        return _fenced(source)
     text = source
     # An escape can uncover more, such as the Markdown inside a block of HTML.
     for _ in range(5):
         places = sorted(_hazards(text))
         if not places:
-            return text if ends_outside_code(text + "\n\n") and not text[:1].isspace() else _fenced(source)
+            # A link definition or an open fence would reach into other messages, and an indent would join one.
+            reaches = pyromark.reference_definitions(text, options=_TABLES) or not ends_outside_code(text + "\n\n")
+            return _fenced(source) if reaches or text[:1].isspace() else text
         data = text.encode()
         text = b"\\".join(data[a:b] for a, b in zip([0, *places], [*places, len(data)], strict=True)).decode()
     return _fenced(source)

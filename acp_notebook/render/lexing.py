@@ -1,49 +1,26 @@
 """Pygments' lexers, run faster.
 
-Pygments tries the rules of a state one by one, from Python. Here they are alternatives of one regular expression,
-which gives the same tokens. The rule table is not public, so the tests compare the two on many languages.
+At each place Pygments tries every rule of the state in turn. Here only those that can start with the next character are
+tried, which gives the same tokens. The rule table is not public, so the tests compare the two on many languages.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import groupby
 from typing import Any
 
 from pygments.lexer import Lexer, RegexLexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
 from pygments.token import Error, Whitespace, _TokenType
 
+from .patterns import COMMON, first_characters
+
 Token = tuple[int, _TokenType, str]
-Matcher = Callable[[str, int], re.Match[str] | None]
 Rule = tuple[Any, Any, Any]
 """A pattern's `match` method, a token type or a callback, and a change of state."""
-Choice = tuple[Matcher, dict[int | None, Rule]]
-"""A pattern, and the rule that each `lastindex` of a match stands for."""
 
-# Back references, group names and global flags change their meaning inside a larger pattern.
-_SELF_REFERENCE = re.compile(r"\\[1-9]|\(\?(?:P|\(|[aiLmsux]+\))")
-_ALIASES = {"jsonc": "json", "yml": "yaml", "rs": "rust", "ipython": "python"}
-
-
-def _shared_flags(rule: Rule) -> int | None:
-    pattern: re.Pattern[str] = rule[0].__self__
-    return None if _SELF_REFERENCE.search(pattern.pattern) or pattern.flags & re.VERBOSE else pattern.flags
-
-
-def _combine(rules: list[Rule]) -> Iterator[Choice]:
-    for flags, run in groupby(rules, _shared_flags):
-        if flags is None:
-            yield from ((rule[0], dict.fromkeys([None, *range(rule[0].__self__.groups + 1)], rule)) for rule in run)
-            continue
-        sources, groups = [], 0
-        by_group: dict[int | None, Rule] = {}
-        for rule in run:
-            # The group that names the rule comes last, so `re` can still skip the branch by its first character.
-            sources.append(f"(?:{rule[0].__self__.pattern})()")
-            groups += rule[0].__self__.groups + 1
-            by_group[groups] = rule
-        yield re.compile("|".join(sources), flags).match, by_group
+_ALIASES = {"jsonc": "json", "yml": "yaml", "ipython": "python"}
+# States share most of their rules.
+_first_characters = cache(first_characters)
 
 
 def _move(stack: list[str], change: int | str | tuple[str, ...]) -> None:
@@ -57,36 +34,43 @@ def _move(stack: list[str], change: int | str | tuple[str, ...]) -> None:
             stack.pop()
 
 
-class _Scanner(dict[str, list[Choice]]):
-    """The combined rules of each state, compiled when the state is first entered."""
+class _Scanner(dict[str, tuple[dict[str, list[Rule]], list[Rule]]]):
+    """For each state, its rules by first character and all its rules. Filled in when the state is first entered."""
 
     def __init__(self, lexer: Any) -> None:
         self._lexer = lexer
 
-    def __missing__(self, state: str) -> list[Choice]:
-        return self.setdefault(state, list(_combine(self._lexer._tokens[state])))
+    def __missing__(self, state: str) -> tuple[dict[str, list[Rule]], list[Rule]]:
+        rules: list[Rule] = self._lexer._tokens[state]
+        by_character: dict[str, list[Rule]] = {character: [] for character in COMMON}
+        for rule in rules:
+            for character in _first_characters(rule[0].__self__):
+                by_character[character].append(rule)
+        return self.setdefault(state, (by_character, rules))
 
     def tokens(self, text: str) -> Iterator[Token]:
-        position, stack, choices = 0, ["root"], self["root"]
+        position, stack = 0, ["root"]
+        by_character, rules = self["root"]
         while True:
-            for matcher, by_group in choices:
+            character = text[position : position + 1]
+            for matcher, action, change in by_character.get(character, rules):
                 if match := matcher(text, position):
-                    own_matcher, action, change = by_group[match.lastindex]
                     if type(action) is _TokenType:
                         yield position, action, match[0]
                     elif action:
-                        yield from action(self._lexer, own_matcher(text, position))
+                        yield from action(self._lexer, match)
                     position = match.end()
                     if change is not None:
                         _move(stack, change)
-                        choices = self[stack[-1]]
+                        by_character, rules = self[stack[-1]]
                     break
             else:
-                if position == len(text):
+                if not character:
                     return
-                if text[position] == "\n":
-                    stack, choices = ["root"], self["root"]
-                yield position, Whitespace if text[position] == "\n" else Error, text[position]
+                if character == "\n":
+                    stack = ["root"]
+                    by_character, rules = self["root"]
+                yield position, Whitespace if character == "\n" else Error, character
                 position += 1
 
 

@@ -103,7 +103,8 @@ def title_of(call: ToolCall, lens: Lens) -> str:
 
 
 def tool_body(call: ToolCall, lens: Lens) -> Block:
-    terminal = printed(call.terminal, lens)
+    # What has already been printed is no part of what an approval allows.
+    terminal = printed(call.terminal, Lens(lens.masker) if lens.exact else lens)
     entries = [_entry(entry, call, lens) for entry in call.content]
     results = [terminal, *(entry for entry in entries if not entry.text or entry.text != terminal.text)]
     if not any(block.html or block.images for block in results):

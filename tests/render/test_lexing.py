@@ -1,4 +1,5 @@
 import inspect
+import re
 import textwrap
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from pygments.lexers import get_lexer_by_name
 
 from acp_notebook.render.lexing import tokens
+from acp_notebook.render.patterns import COMMON, first_characters
 
 LANGUAGES = ["python", "bash", "js", "ts", "sql", "r", "rust", "go", "java", "html", "css", "toml", "diff", "md", "c"]
 PIECES = [*"\"'`{}()[]<>/\\#$@:;=.,-+*\n\n  ", '"""', "/*", "*/", "<<EOF", "EOF", "def ", "f'", "if", "x", "1.5", "é"]
@@ -26,3 +28,19 @@ def test_tokens_equal_those_of_pygments(language):
         assert list(tokens(code, language)) == stock(code, language)
 
     check()
+
+
+ATOMS = ["a", "B", "[a-c]", "[^a]", r"[^\S\n]", r"\W", r"\d", ".", r"\b", "^", "(?!a)", "(?i:b)", "(a|)", "( |1b)"]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(ATOMS), st.sampled_from(["", "", "?", "*?", "+"])), min_size=1, max_size=3),
+    st.text("abB1 \n", max_size=2),
+)
+def test_no_character_that_starts_a_match_is_ruled_out(parts, rest):
+    pattern = re.compile("".join(f"(?:{atom}){repeat}" for atom, repeat in parts))
+    assert {character for character in COMMON if pattern.match(character + rest)} <= first_characters(pattern)
+
+
+def test_other_characters_are_ruled_out():
+    assert first_characters(re.compile(r"^[^\S\n]*(if|\#)")) == set(" \tiI#")

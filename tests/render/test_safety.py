@@ -3,7 +3,7 @@
 import re
 
 import pyromark
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from render.scenes import PNG, SECRET, Page, Scene, content
 
@@ -77,6 +77,8 @@ def test_no_field_can_bring_its_own_markup(a, b):
 
 
 @settings(max_examples=300)
+@example("", "[[a]: data:x\n[a](javascript:x)")
+@example("![a]", "[a]: https://a.example/a")
 @given(hostile, hostile)
 def test_exported_markdown_is_inert_in_a_viewer_that_allows_html(a, b):
     scene = Scene(prompt=a).say(b)
