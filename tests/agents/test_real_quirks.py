@@ -166,10 +166,10 @@ def test_opencode_reads_unasked_except_for_env_files(real_agent):
 
 
 @only_opencode
-def test_opencode_subagents_ask_too(real_agent):
+def test_opencode_does_not_hang_on_a_subagent_that_would_ask(real_agent):
     task = {"tool": "task", "input": {"description": "Work", "prompt": "Work.", "subagent_type": "general"}}
     real_agent.model.play([[task], *real_agent.shell("touch made"), *DONE, *DONE])
     with started(real_agent) as client:
         client.wait(client.prompt(client.open()), "allow_once")
-    assert len(client.permissions) == 2
+    assert [request["toolCall"]["kind"] for request in client.permissions] == ["execute"]
     assert Path("made").exists()
