@@ -1,7 +1,7 @@
 """Errors, named for whose fault they are. Each message gives the cause and the next step."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 class _Brief(BaseException):
     turn: "Turn | None" = None
     """The turn that it ended, with the partial answer."""
-    turns: "list[Turn]"
+    turns: "Sequence[Turn]" = ()
     """From `map`: every turn, in order, finished or not."""
 
     def _render_traceback_(self) -> list[str]:

@@ -1,23 +1,31 @@
 """Keeps known secrets and this machine's paths out of what is shown or saved."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 _SECRET_WORDS = frozenset({"KEY", "TOKEN", "SECRET", "PASSWORD"})
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
-# A base64 key can start with a slash too, but has a `+`, a `=` or one very long segment.
-_PATH = re.compile(r"(~|\.{1,2}|[A-Za-z]:)?([/\\]+[^/\\+=]{1,31})+[/\\]?|(~|\.{1,2})?/.*\.\w{1,5}")
+_PATH = re.compile(r"(~|\.{1,2}|[A-Za-z]:)?[/\\].*|[\w./-]+/[\w.-]+\.[a-z0-9]{1,5}")
+# A base64 key can start with a slash too.
+_BASE64 = re.compile(r"(?=.*\d)(?=(.*?[A-Z]){4})(?=.*[a-z])[A-Za-z0-9+/]{20,}|[A-Za-z0-9+/]+=+")
 PLACEHOLDER = re.compile(r"‹secret:([^‹›]+)›")
 
 
+@lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     return any(word.upper() in _SECRET_WORDS for word in _WORDS.findall(name))
 
 
 def is_secret_value(value: str) -> bool:
-    return len(value) >= 8 and not _NUMBER.fullmatch(value) and not _PATH.fullmatch(value)
+    return (
+        len(value) >= 8
+        and not _NUMBER.fullmatch(value)
+        and not (_PATH.fullmatch(value) and not _BASE64.fullmatch(value))
+    )
 
 
 def secrets_in(variables: Mapping[str, object]) -> dict[str, str]:
@@ -48,17 +56,29 @@ class Masker:
         self.secrets: dict[str, str] = {}
         """Each secret's name, by its value. Replaced whole, so other threads can read it."""
         # A root such as `/` would match in every path.
-        self._root = re.compile(rf"(?<![\w./\\-]){re.escape(root)}(?![\w-]|\.\w)") if len(root) > 3 else None
+        self._root = (
+            re.compile(rf"(?:(?<![\w./\\-])|(?<=[\d[]m)|(?<=file://)){re.escape(root)}(?![\w-]|\.\w)")
+            if len(root) > 3
+            else None
+        )
 
     def learn(self, secrets: Mapping[str, str]) -> None:
         """Add secrets, given by name."""
-        known = {value: name for name, value in secrets.items()} | self.secrets
+        escaped = {json.dumps(value, ensure_ascii=False)[1:-1]: f"{name}.json" for name, value in secrets.items()}
+        known = escaped | {value: name for name, value in secrets.items()} | self.secrets
+        if len(known) == len(self.secrets):
+            return
         # Longest first, so that a secret that contains another goes whole.
         self.secrets = dict(sorted(known.items(), key=lambda entry: -len(entry[0])))
 
     def mask(self, text: str) -> str:
         for value, name in self.secrets.items():
-            text = text.replace(value, f"‹secret:{name}›")
+            if value in text:
+                # Placeholders are set aside, since a value can be part of a name.
+                parts = PLACEHOLDER.split(text) if "‹secret:" in text else [text]
+                parts[::2] = [part.replace(value, f"‹secret:{name}›") for part in parts[::2]]
+                parts[1::2] = [f"‹secret:{part}›" for part in parts[1::2]]
+                text = "".join(parts)
         return text
 
     def relative(self, text: str) -> str:

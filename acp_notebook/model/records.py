@@ -13,6 +13,7 @@ from .turn import Turn
 
 _ITEM_TYPES: dict[str, type] = {kind.__name__: kind for kind in get_args(Item)}
 _EMPTY = Text()
+_TURN_TYPES: dict[str, Any] = {field.name: field.type for field in fields(Turn)}
 _TURN_FIELDS = ("prompt", "attachments", "status", "stop_reason", "usage", "error")
 
 
@@ -34,14 +35,14 @@ def dump_turn(turn: Turn) -> Json:
 
 
 @cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
+def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
 def load_turn(record: Json) -> Turn:
     """The inverse of `dump_turn`. Raises ValueError if the record is not a turn."""
     try:
-        turn: Turn = _adapter(Turn).validate_python({name: record[name] for name in _TURN_FIELDS})
+        turn = Turn(**{name: _adapter(_TURN_TYPES[name]).validate_python(record[name]) for name in _TURN_FIELDS})
         items = [_adapter(_ITEM_TYPES[item["type"]]).validate_python(item) for item in record["items"]]
     except (KeyError, TypeError) as error:
         raise ValueError(f"not a turn ({error!r})") from error

@@ -89,17 +89,20 @@ def _legacy_option(response: Json, category: str, id_key: str) -> Option | None:
     return option if current else None
 
 
-def _sum(first: int | None, second: int | None) -> int | None:
-    return first if second is None else (first or 0) + second
-
-
-def add_tokens(usage: Usage, reported: Json) -> Usage:
-    return replace(
-        usage,
-        input_tokens=_sum(usage.input_tokens, as_int(reported.get("inputTokens"))),
-        output_tokens=_sum(usage.output_tokens, as_int(reported.get("outputTokens"))),
-        total_tokens=_sum(usage.total_tokens, as_int(reported.get("totalTokens"))),
+def read_tokens(reported: Json) -> Usage:
+    return Usage(
+        as_int(reported.get("inputTokens")), as_int(reported.get("outputTokens")), as_int(reported.get("totalTokens"))
     )
+
+
+def add_usage(total: Usage, more: Usage) -> Usage:
+    """Tokens and cost add up; context use does not."""
+    sums = {
+        name: round((getattr(total, name) or 0) + getattr(more, name), 8)
+        for name in ("input_tokens", "output_tokens", "total_tokens", "cost")
+        if getattr(more, name) is not None
+    }
+    return replace(total, currency=more.currency or total.currency, **sums)
 
 
 @dataclass
@@ -110,7 +113,8 @@ class SessionState:
     title: str = ""
     usage: Usage = field(default_factory=Usage)
     """Totals for the session."""
-    _reported_cost: float = field(default=0.0, repr=False)
+    reported_cost: float = field(default=0.0, repr=False)
+    """The agent's own running total, which starts again with each new conversation."""
 
     def option(self, key: str) -> Option | None:
         """The option with this category, id or name."""
@@ -157,9 +161,9 @@ class SessionState:
         amount = dig(update, "cost", "amount")
         if not isinstance(amount, int | float) or not 0 < amount < 1e12:
             return turn_usage
-        # The amount is cumulative, and starts again when the agent does.
-        added = amount - self._reported_cost if amount >= self._reported_cost else amount
-        self._reported_cost = amount
-        currency = as_text(dig(update, "cost", "currency"))
-        self.usage = replace(self.usage, cost=round((self.usage.cost or 0) + added, 8), currency=currency)
-        return replace(turn_usage, cost=round((turn_usage.cost or 0) + added, 8), currency=currency)
+        # The amount is cumulative, though some agents start again when they are restarted.
+        added = amount - self.reported_cost if amount >= self.reported_cost else amount
+        self.reported_cost = amount
+        spent = Usage(cost=added, currency=as_text(dig(update, "cost", "currency")))
+        self.usage = add_usage(self.usage, spent)
+        return add_usage(turn_usage, spent)

@@ -1,7 +1,15 @@
 """Text that grows piece by piece, and text cut to size."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
+
+_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: str) -> str:
+    """Text without terminal colours and control codes."""
+    return _CONTROL.sub("", text)
 
 
 def cut_marker(count: int) -> str:
@@ -44,7 +52,7 @@ class Text:
         return "".join(_enough(self.chunks, size))[:size]
 
     def tail(self, size: int) -> str:
-        return "".join(reversed(_enough(reversed(self.chunks), size)))[-size:]
+        return "".join(reversed(_enough(reversed(self.chunks), size)))[-size:] if size else ""
 
     def trim(self, limit: int) -> None:
         """Past `limit`, drop the middle. Half the room is freed, so that the copying stays linear."""

@@ -8,7 +8,7 @@ Invariants:
 - A turn ends with every message done and no tool call running.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
@@ -16,9 +16,9 @@ from . import updates
 from .events import Event, ItemEvent, ItemType, PermissionEvent, StateEvent, StateType, TextEvent, ToolEvent, TurnEvent
 from .items import Compaction, Item, Media, Message, Notice, Permission, Plan, Question, Role, Subagent, ToolCall
 from .json import Json, as_object, as_objects, as_text, dig
-from .state import SessionState, Status, add_tokens
+from .state import SessionState, Status, add_usage, read_tokens
 from .text import Text
-from .turn import Turn
+from .turn import Turn, Usage
 
 Listener = Callable[[Event], None]
 Ending = Literal["completed", "cancelled", "failed"]
@@ -53,11 +53,13 @@ class Transcript:
         self.turns: list[Turn] = []
         self.preamble = Turn(status="completed")
         self.state = SessionState()
-        self._listeners: tuple[Listener, ...] = ()
+        self._listeners: dict[object, Listener] = {}
         # Where the agent's own ids lead: (item type, subagent, id) -> (turn, our id).
         self._index: dict[tuple[type, str, str], tuple[Turn, str]] = {}
         # The message that the next chunk may extend, and the agent's id for it, for each subagent.
         self._open: dict[str, tuple[Turn, Message, str]] = {}
+        self._doubtful: list[tuple[Turn, Message, str, str]] = []
+        self._reuses_message_ids = False
 
     @property
     def current(self) -> Turn:
@@ -65,12 +67,17 @@ class Transcript:
 
     def listen(self, listener: Listener) -> Callable[[], None]:
         """Call `listener` with each event, until the function that is returned is called."""
-        self._listeners = (*self._listeners, listener)
+        self._listeners[key := object()] = listener
 
         def stop() -> None:
-            self._listeners = tuple(other for other in self._listeners if other is not listener)
+            self._listeners.pop(key, None)
 
         return stop
+
+    def restore(self, turns: Sequence[Turn], title: str, usage: Usage) -> None:
+        """Start from the turns of a stored or a forked session."""
+        self.turns = [replace(turn, number=number, items=dict(turn.items)) for number, turn in enumerate(turns, 1)]
+        self.state.title, self.state.usage, self.state.reported_cost = title, usage, usage.cost or 0
 
     def begin(self, turn: Turn) -> None:
         self._close_messages()
@@ -80,10 +87,18 @@ class Transcript:
 
     def end(self, status: Ending, *, error: str = "") -> None:
         turn = self.current
+        self._place_doubtful()
         self._close_messages()
         for call in turn.tool_calls:
             if not call.finished:
                 self.put(replace(call, status="cancelled"))
+        if status != "completed":
+            for compaction in turn.items_of(Compaction):
+                if compaction.status == "in_progress":
+                    self.put(replace(compaction, status="cancelled"))
+            for subagent in turn.items_of(Subagent):
+                if subagent.state != "idle":
+                    self.put(replace(subagent, state="idle"))
         turn.status, turn.error = status, error
         event_type: Any = f"turn.{status}"
         self._emit(TurnEvent(event_type, turn))
@@ -91,10 +106,12 @@ class Transcript:
     def read_response(self, response: Json) -> None:
         """Take the response to `session/prompt`."""
         turn, tokens = self.current, as_object(response.get("usage"))
+        self._place_doubtful()
         self._close_messages()
         turn.stop_reason = as_text(response.get("stopReason"), "end_turn")
         if tokens:
-            turn.usage, self.state.usage = add_tokens(turn.usage, tokens), add_tokens(self.state.usage, tokens)
+            used = read_tokens(tokens)
+            turn.usage, self.state.usage = add_usage(turn.usage, used), add_usage(self.state.usage, used)
             self._emit_state("usage.updated", self.state.usage)
 
     def read_options(self, message: Json, chosen: tuple[str, str | bool] | None = None) -> None:
@@ -136,7 +153,7 @@ class Transcript:
                 turn, compaction = self._find(Compaction, subagent, update.get("compactionId"))
                 self.put(updates.merge_compaction(compaction, update), turn)
             case "subagent_update":
-                turn, child = self._find(Subagent, "", update.get("sessionId"), new=True)
+                turn, child = self._find(Subagent, "", update.get("sessionId"))
                 self.put(updates.merge_subagent(child, update), turn)
             case "notice":
                 severity = as_text(update.get("severity"), "info")
@@ -168,6 +185,9 @@ class Transcript:
             )
         )
         return call
+
+    def amend(self, turn: Turn, item_id: str, **changes: Any) -> None:
+        self.put(replace(turn.items[item_id], **changes), turn)
 
     def notify(self, title: str, description: str = "", severity: str = "info") -> None:
         self.put(Notice(id=self.next_id(), title=title, description=description, severity=severity))
@@ -203,7 +223,7 @@ class Transcript:
         turn, item_id = self._index.get(key, (None, ""))
         if turn is not None and (turn is self.current or not new) and isinstance(item := turn.items[item_id], kind):
             return turn, item
-        blank = kind(id=self.next_id(), parent=self._parent(subagent))
+        blank = kind(parent=self._parent(subagent), id=self.next_id())
         self._index[key] = (self.current, blank.id)
         return self.current, blank
 
@@ -230,7 +250,7 @@ class Transcript:
         turn, message, open_id = self._open.get(parent, (None, None, ""))
         if not (turn and message and message.role == role and agent_id in (open_id, "")):
             turn, item_id = self._index.get((Message, f"{subagent} {role}", agent_id), (self.current, ""))
-            earlier = turn.items.get(item_id) if turn is not self.current else None
+            earlier = turn.items.get(item_id) if turn is not self.current and not self._reuses_message_ids else None
             if not isinstance(earlier, Message):
                 meta = as_object(update.get("_meta"))
                 message = Message(id=self.next_id(), parent=parent, role=role, body=Text(text), meta=meta)
@@ -238,10 +258,25 @@ class Transcript:
                 self._open[parent] = (self.current, message, agent_id)
                 if agent_id:
                     self._index[Message, f"{subagent} {role}", agent_id] = (self.current, message.id)
-                return
-            message = earlier
+            else:
+                self._doubtful.append((turn, earlier, text, agent_id))
+                if self.current.finished:
+                    self._place_doubtful()
+            return
         message.body.append(text)
         self._emit_text(turn, message, "delta", text)
+
+    def _place_doubtful(self) -> None:
+        """Chunks with an earlier turn's message id are late, unless they are all that this turn has to say."""
+        doubtful, self._doubtful = self._doubtful, []
+        if doubtful and not self.current.finished and not self.current.text:
+            self._reuses_message_ids = True
+            for _, message, text, agent_id in doubtful:
+                self._add_content(message.role, {"type": "text", "text": text}, {"messageId": agent_id}, "")
+            return
+        for turn, message, text, _ in doubtful:
+            message.body.append(text)
+            self._emit_text(turn, message, "delta", text)
 
     def _close_message(self, parent: str) -> None:
         if parent in self._open:
@@ -278,5 +313,5 @@ class Transcript:
         self._emit(StateEvent(event_type, self.current, value))
 
     def _emit(self, event: Event) -> None:
-        for listener in self._listeners:
+        for listener in list(self._listeners.values()):
             listener(event)

@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeVar
 
 from .items import Item, Message, Permission, Plan, PlanEntry, Role, ToolCall
 from .json import Json
+from .masking import Masker
 
 TurnStatus = Literal["queued", "running", "completed", "cancelled", "failed"]
 ItemT = TypeVar("ItemT")
@@ -39,6 +40,8 @@ class Turn:
     value: Any = field(default=None, compare=False)
     """The validated answer, if a type was asked for."""
     replayed: bool = field(default=False, compare=False)
+    masker: Masker | None = field(default=None, compare=False)
+    """Its session's, for whoever displays it."""
     unknown_updates: list[Json] = field(default_factory=list, compare=False)
 
     @property

@@ -24,7 +24,7 @@ def merge_tool(call: ToolCall, update: Json) -> ToolCall:
     if (exit_code := as_int(dig(meta, "terminal_exit", "exit_code"))) is not None:
         changes["exit_code"] = exit_code
     # An update that arrives out of order must not reopen a call.
-    if call.status in ("completed", "failed") and changes.get("status") in ("pending", "in_progress"):
+    if call.finished and changes.get("status") in ("pending", "in_progress"):
         del changes["status"]
     return replace(call, meta=call.meta | meta, **changes)
 

@@ -122,6 +122,8 @@ def test_late_updates_go_to_the_turn_where_their_item_began(transcript):
     first = next_turn(transcript)
     assert first.tool_calls[0].status == "cancelled"
     second = apply(transcript, tool("t", status="completed"), chunk(" and late", messageId="m"))
+    apply(transcript, chunk("Its own", messageId="n"))
+    transcript.end("completed")
     assert (first.tool_calls[0].status, first.text) == ("completed", "Early and late")
     assert not second.items
 
