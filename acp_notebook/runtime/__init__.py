@@ -1,0 +1,1 @@
+"""Runs agents and their sessions. All of it lives on the thread of `loop`, and none of it imports IPython."""

@@ -1,0 +1,1 @@
+"""What an agent may ask of its client: permission, files, terminals and answers."""

@@ -1,0 +1,54 @@
+"""What the parts of one session share."""
+
+import asyncio
+import inspect
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..agents.quirks import Quirks
+from ..model.masking import Masker, is_secret_value, secrets_in
+from ..model.transcript import Transcript
+from .desk import Desk
+from .options import Options
+from .wire.log import WireLog
+
+_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S+$")
+
+
+class Context:
+    def __init__(self, options: Options, parent: "Context | None" = None) -> None:
+        """A context with a `parent` shares its agent process, and so its log."""
+        self.options = options
+        self.transcript = Transcript()
+        self.masker: Masker = parent.masker if parent else Masker(str(options.cwd))
+        self.log: WireLog = parent.log if parent else WireLog(self.masker)
+        self.agent_name: str = parent.agent_name if parent else options.label
+        self.quirks: Quirks = parent.quirks if parent else Quirks()
+        self.notes: list[str] = []
+        """What the next prompt must also tell the agent."""
+        self.streams_used = False
+        self.desk = Desk()
+        """The desk of the turn or operation in progress."""
+        self.learn_secrets()
+
+    def learn_secrets(self, variables: Mapping[str, object] | None = None) -> None:
+        """From the options and the environment, and from the user's Python `variables`."""
+        headers = dict(self.options.headers)
+        for server in self.options.mcp:
+            headers |= {f"{server['name']}.{entry['name']}": entry["value"] for entry in server.get("headers", ())}
+            self.masker.learn(secrets_in({entry["name"]: entry["value"] for entry in server.get("env", ())}))
+        # The token of `Bearer TOKEN` also turns up alone.
+        headers |= {f"{name}.token": value.split()[-1] for name, value in headers.items() if " " in value.strip()}
+        self.masker.learn({name: value for name, value in headers.items() if is_secret_value(value)})
+        self.masker.learn(secrets_in(self.options.env))
+        self.masker.learn(secrets_in(os.environ))
+        # `sort_key = "customer_id"` is no secret, and masking it would garble every answer.
+        self.masker.learn({name: value for name, value in secrets_in(variables or {}).items() if _TOKEN.match(value)})
+
+
+async def call_back(callback: Callable[[Any], Any], argument: object) -> Any:
+    """Call a user's function, plain or async, without holding up the loop."""
+    result = await asyncio.to_thread(callback, argument)
+    return await result if inspect.isawaitable(result) else result

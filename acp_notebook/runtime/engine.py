@@ -1,0 +1,135 @@
+"""A live session: its conversation, its queue of turns and its place in the store, put together."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..model.errors import AcpError, UsageError
+from ..model.events import Event
+from .archive import Archive
+from .context import Context
+from .conversation import Conversation
+from .desk import Desk
+from .exchange import LiveResponder
+from .loop import spawn
+from .options import Options
+from .queue import TurnQueue
+from .request import Responder
+from .store import StoredSession
+from .toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What the layers above add to a session, and to every session that branches from it."""
+
+    toolbox: Callable[["Engine"], Toolbox | None] = lambda engine: None
+    responder: Callable[["Engine", LiveResponder], Responder] = lambda engine, live: live
+
+
+class Engine:
+    def __init__(self, options: Options, equipment: Equipment, parent: "Engine | None" = None) -> None:
+        self.parent = parent
+        """The session that this one was forked from, or works for in a `map`."""
+        self.context: Context = Context(options, parent.context if parent else None)
+        self.transcript = self.context.transcript
+        self.conversation = Conversation(self.context)
+        self.archive = Archive(self.conversation) if options.store else None
+        self.conversation.inbox.toolbox = equipment.toolbox(self)
+        self.responder = equipment.responder(self, LiveResponder(self.conversation))
+        self.queue = TurnQueue(self.context, self.responder, lambda turn: self.save())
+        self._equipment = equipment
+        self._closing: asyncio.Task[None] | None = None
+        self.transcript.listen(self._report_store_problem)
+
+    @property
+    def options(self) -> Options:
+        return self.context.options
+
+    @property
+    def closed(self) -> bool:
+        return self._closing is not None
+
+    @contextmanager
+    def at(self, desk: Desk) -> Iterator[None]:
+        """Do something outside a turn for the person at `desk`. A turn in progress keeps its own desk."""
+        if not self.queue.running:
+            self.context.desk = desk
+        try:
+            yield
+        except AcpError as error:
+            error.args = (self.context.masker.mask(str(error)),)
+            raise
+        finally:
+            if self.context.desk is desk:
+                self.context.desk = Desk()
+
+    async def start(self, stored: StoredSession | None = None) -> None:
+        try:
+            if self.archive:
+                await (self.archive.restore(stored) if stored else self.archive.check())
+            await self.responder.open()
+        except BaseException:
+            await self.close()
+            raise
+
+    def branch(self, options: Options) -> "Engine":
+        """A session with no history, in this one's agent process if the agent can run several at once."""
+        child = Engine(options, self._equipment, self)
+        link = self.conversation.link
+        if link and link.alive and (self.context.quirks.shares_process or options.streams):
+            child.conversation.share(link)
+        return child
+
+    async def fork(self, name: str, desk: Desk) -> "Engine":
+        await self.queue.drained()
+        child = self.branch(replace(self.options, name=name, tape=None))
+        source, state = self.conversation, self.transcript.state
+        child.transcript.restore(self.transcript.turns, state.title, state.usage)
+        child.conversation.history = [child.transcript.turns[turn.number - 1] for turn in source.history]
+        child.conversation.told, child.context.notes = source.told, list(self.context.notes)
+        try:
+            with child.at(desk):
+                await child.conversation.open(fork_of=source.session_id if source.told else "")
+        except BaseException:
+            await child.close()
+            raise
+        child.save()
+        return child
+
+    def undo(self) -> list[Path]:
+        if self.queue.running:
+            raise UsageError("A turn is still running. Wait for it, or cancel it, and then undo.")
+        restored = self.conversation.edits.undo()
+        names = ", ".join(self.context.masker.relative(str(path)) for path in restored)
+        self.context.notes.append(
+            f"The user undid your file edits of the last turn, so these are as they were before it: {names}. "
+            "Commands and kernel state were not undone."
+        )
+        self.save()
+        return restored
+
+    def save(self) -> None:
+        if self.archive:
+            self.archive.save()
+
+    async def close(self) -> None:
+        self._closing = self._closing or spawn(self._close())
+        await asyncio.shield(self._closing)
+
+    async def _close(self) -> None:
+        await self.queue.stop_all()
+        await self.conversation.disconnect()
+        if toolbox := self.conversation.inbox.toolbox:
+            await toolbox.close()
+        if self.archive:
+            await self.archive.close()
+        self.transcript.set_status("closed")
+
+    def _report_store_problem(self, event: Event) -> None:
+        if event.type == "turn.started" and self.archive and self.archive.problem:
+            asyncio.get_running_loop().call_soon(
+                self.transcript.notify, "The last turn could not be stored", self.archive.problem, "warning"
+            )
