@@ -1,0 +1,206 @@
+"""From a caller's prompt to a request in a session's queue, shown while it runs."""
+
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
+from typing import Any, TypedDict
+
+from ..host.waiting import Job
+from ..model.errors import AcpError, TurnCancelled, UsageError, unknown
+from ..model.events import Event
+from ..model.turn import Turn
+from ..runtime.batch import Batch
+from ..runtime.engine import Engine
+from ..runtime.loop import get_loop, submit
+from ..runtime.request import Request
+from ..values.describe import describe
+from ..values.mentions import attachments_for
+from .operations import current_host, run_async, run_blocking
+
+
+class PromptOptions(TypedDict, total=False):
+    """docs/python-api.md describes them."""
+
+    type: Any
+    timeout: float | None
+    attach: Mapping[str, object]
+    mentions: bool
+    fresh: bool
+    keep: bool
+
+
+def make_requests(engine: Engine, prompts: Sequence[str], options: PromptOptions) -> list[Request]:
+    for key in options.keys() - PromptOptions.__optional_keys__:
+        raise unknown("option", key, PromptOptions.__annotations__)
+    if not all(isinstance(prompt, str) and prompt.strip() for prompt in prompts):
+        raise UsageError("A prompt must be text, and not empty. With %%acp, write it on the lines below.")
+    timeout, answer_type = options.get("timeout"), None
+    if timeout is not None and not timeout > 0:
+        raise UsageError("The timeout must be more than 0 seconds.")
+    if options.get("type") is not None:
+        from ..values.typed import AnswerType
+
+        answer_type = AnswerType(options["type"])
+    variables = current_host().variables()
+    engine.context.learn_secrets(variables)
+    given = [describe(name, value) for name, value in options.get("attach", {}).items()]
+    requests = []
+    for prompt in prompts:
+        mentioned = attachments_for(prompt, variables, engine.options.roots) if options.get("mentions", True) else []
+        labels = tuple(attachment.label for attachment in (*mentioned, *given))
+        request = Request(
+            turn=Turn(prompt, labels, masker=engine.context.masker),
+            attachments=(*mentioned, *given),
+            answer_type=answer_type,
+            timeout=timeout,
+            fresh=options.get("fresh", False),
+            keep=options.get("keep", False),
+            done=TurnFuture(engine),
+        )
+        requests.append(request)
+    return requests
+
+
+class TurnFuture(Future[Turn]):
+    """While `result` waits, the agent's code can run on the waiting thread, which a plain future would block."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self._engine = engine
+
+    def result(self, timeout: float | None = None) -> Turn:
+        self._attend(timeout)
+        return super().result(0)
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        self._attend(timeout)
+        return super().exception(0)
+
+    def _attend(self, timeout: float | None) -> None:
+        if self.done():
+            return
+        waiter, queue = current_host().waiter(), self._engine.queue
+        ended: Future[None] = Future()
+        self.add_done_callback(lambda _: ended.set_result(None))
+
+        def stop(insist: bool) -> None:
+            for request in [request for request in (queue.running, *queue.waiting) if request and request.done is self]:
+                queue.stop(request, insist=insist)
+
+        with waiter.guarding():
+            waiter.block(Job(self._engine, ended, stop), timeout)
+
+
+class Prompting:
+    """A request that has been queued, with its stage."""
+
+    def __init__(
+        self, engine: Engine, request: Request, *, display: bool, listener: Callable[[Event], None] | None = None
+    ) -> None:
+        self.request = request
+        self.stage = current_host().stage(engine, request, keep=display)
+        self.job = Job(engine, request.done, lambda insist: engine.queue.stop(request, insist=insist))
+
+        def on_event(event: Event) -> None:
+            if event.turn is request.turn and (not request.turn.finished or event.type.startswith("turn.")):
+                self.stage.on_event(event)
+                if listener:
+                    listener(event)
+
+        def enqueue() -> None:
+            stop_listening = engine.transcript.listen(on_event)
+            request.done.add_done_callback(lambda _: get_loop().call_soon_threadsafe(stop_listening))
+            engine.queue.add(request)
+            if engine.closed:
+                engine.queue.stop(request, TurnCancelled("The session was closed."))
+
+        get_loop().call_soon_threadsafe(enqueue)
+
+
+class Stream:
+    """The events of one turn, for `for` or `async for`. Leaving the loop early stops the turn."""
+
+    def __init__(self, engine: Engine, request: Request) -> None:
+        self._engine = engine
+        self._request = request
+        self._events: deque[Event] = deque()
+        self._arrival: Future[None] = Future()
+        self.turn = request.turn
+
+    def __iter__(self) -> Iterator[Event]:
+        with self._running() as stop:
+            while (step := self._step(stop)) is not None:
+                if isinstance(step, Job):
+                    run_blocking(nullcontext(step))
+                else:
+                    yield step
+
+    async def __aiter__(self) -> AsyncIterator[Event]:
+        with self._running() as stop:
+            while (step := self._step(stop)) is not None:
+                if isinstance(step, Job):
+                    await run_async(nullcontext(step))
+                else:
+                    yield step
+
+    @contextmanager
+    def _running(self) -> Iterator[Callable[[bool], object]]:
+        if self._request.turn.status != "queued":
+            raise UsageError("A stream can be read only once. Its `turn` has the result.")
+        prompting = Prompting(self._engine, self._request, display=False, listener=self._arrived)
+        self._request.done.add_done_callback(lambda _: self._arrived(None))
+        try:
+            yield prompting.job.stop
+        finally:
+            get_loop().call_soon_threadsafe(prompting.job.stop, False)
+            prompting.stage.close()
+
+    def _arrived(self, event: Event | None) -> None:
+        if event:
+            self._events.append(event)
+        if not (arrival := self._arrival).done():
+            arrival.set_result(None)
+
+    def _step(self, stop: Callable[[bool], object]) -> Event | Job[None] | None:
+        """The next event, a job to wait for, or None at the end."""
+        if not self._events:
+            # Made before the checks, so that no arrival can fall between them and the wait.
+            self._arrival = Future()
+        ended = self._request.done.done()
+        if self._events:
+            return self._events.popleft()
+        if ended:
+            self._request.done.result()
+            return None
+        return Job(self._engine, self._arrival, stop)
+
+
+@contextmanager
+def mapping(engine: Engine, requests: list[Request], concurrency: int, *, lenient: bool) -> Iterator[Job[list[Any]]]:
+    """The job gives values or turns. A failure is raised after the rest have finished, unless `lenient`."""
+    board = current_host().board(engine, len(requests))
+    batch = Batch(engine, requests, board.start)
+    for request in requests:
+        request.independent = True
+        request.done.add_done_callback(lambda done: board.advance(failed=done.exception() is not None))
+
+    async def run() -> list[Any]:
+        await batch.run(concurrency)
+        errors = [request.done.exception() for request in requests]
+        failed = [(place, error) for place, error in enumerate(errors) if isinstance(error, AcpError)]
+        if failed and not lenient:
+            place, first = failed[0]
+            error = type(first)(
+                f"{len(failed)} of {len(requests)} prompts did not finish; `session.last_map` has every turn. "
+                f"Prompt {place}: {first}"
+            )
+            error.turn, error.turns = first.turn, [request.turn for request in requests]
+            raise error
+        results = (request.turn.value if request.answer_type else request.turn for request in requests)
+        return [error or result for error, result in zip(errors, results, strict=True)]
+
+    try:
+        yield Job(engine, submit(run()), lambda insist: batch.stop(insist=insist))
+    finally:
+        board.close()

@@ -1,0 +1,203 @@
+"""Starting, resuming and finding sessions."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from ..agents.launch import split_command
+from ..host.waiting import Job
+from ..model.errors import UsageError, unknown
+from ..model.json import Json
+from ..model.turn import Turn
+from ..render.painter import warm
+from ..runtime.archive import resume_arguments, this_notebook
+from ..runtime.connect import catalog_agent
+from ..runtime.engine import Engine, Equipment
+from ..runtime.loop import get_loop
+from ..runtime.options import POLICIES, TAPE_MODES, Options, Policy, QuestionHandler
+from ..runtime.store import Store, StoredSession, worker
+from ..runtime.wire.channels import Streams
+from ..runtime.wire.link import Middleware
+from ..values.mcp_config import read_mcp_servers
+from . import registry
+from .operations import current_host, on_loop, run_async, run_blocking
+from .session import AsyncSession, Session
+
+PathLike = str | os.PathLike[str]
+
+
+class StartOptions(TypedDict, total=False):
+    """docs/python-api.md describes them."""
+
+    command: str | Sequence[str]
+    streams: Streams
+    headers: Mapping[str, str]
+    name: str
+    cwd: PathLike
+    add_dirs: Sequence[PathLike]
+    model: str
+    mode: str
+    config: Mapping[str, str | bool]
+    system: str
+    permissions: Policy
+    questions: QuestionHandler
+    env: Mapping[str, str]
+    mcp: PathLike | Mapping[str, Any]
+    kernel_tools: bool
+    store: bool
+    tape: PathLike
+    tape_mode: str
+    start_timeout: float
+    rotate_after: int
+    extensions: Mapping[str, Callable[[Json], Any]]
+    middleware: Sequence[Middleware]
+    custom_agents: Mapping[str, Json]
+
+
+def start(agent: str = "", **options: Unpack[StartOptions]) -> Session:
+    """Start an agent, by its id, alias or URL, and return its session once it is ready."""
+    return Session(run_blocking(_starting(_arguments(agent, options))))
+
+
+async def start_async(agent: str = "", **options: Unpack[StartOptions]) -> AsyncSession:
+    return AsyncSession(await run_async(_starting(_arguments(agent, options))))
+
+
+def resume(session: str = "", *, agent: str = "", waive: bool = False, **options: Unpack[StartOptions]) -> Session:
+    """Continue a stored session, by name or id; by default the newest of this notebook or directory.
+
+    For one that is live in this process, it gives another handle.
+    """
+    return Session(_live(session) or run_blocking(_resuming(session, _arguments(agent, options), waive)))
+
+
+async def resume_async(
+    session: str = "", *, agent: str = "", waive: bool = False, **options: Unpack[StartOptions]
+) -> AsyncSession:
+    return AsyncSession(_live(session) or await run_async(_resuming(session, _arguments(agent, options), waive)))
+
+
+def current(name: str | None = None) -> Session:
+    """The current session, or the one of that name. It is the handle that is already open, not a further one."""
+    entry = registry.find(name)
+    return Session(entry, next(iter(entry.leases), None))
+
+
+def ask(agent: str, prompt: str, *, type: Any = None, **options: Unpack[StartOptions]) -> Turn:
+    """Start an agent, send one prompt, and end it."""
+    with start(agent, **options) as session:
+        return session.prompt(prompt, type=type)
+
+
+def stored_sessions(limit: int = 20) -> tuple[list[StoredSession], int]:
+    """The newest sessions in the store, and how many it holds."""
+    return worker.submit(Store().recent, limit).result()
+
+
+def forget(session_id: str) -> None:
+    """Delete a session from the store. The agent's own copy is left."""
+    worker.submit(Store().delete, _find_stored(session_id, by_id=True).id).result()
+
+
+def options_for(agent: str = "", **options: Unpack[StartOptions]) -> Options:
+    return _make_options(_arguments(agent, options))
+
+
+def log_in(method: str, agent: str = "", **options: Unpack[StartOptions]) -> None:
+    """Log in to an agent that has no session, perhaps because it would not open one."""
+    engine = Engine(replace(options_for(agent, **options), store=False, tape=None), Equipment())
+
+    async def run() -> None:
+        try:
+            await engine.conversation.login(method)
+        finally:
+            await engine.close()
+
+    run_blocking(on_loop(engine, run))
+
+
+def _find_stored(key: str, *, by_id: bool = False) -> StoredSession:
+    stored = worker.submit(Store().find, key, this_notebook(), str(Path.cwd())).result()
+    if by_id and stored.id != key:
+        raise UsageError(f"Give the session's id, not its name. The newest {key!r} is {stored.id}.")
+    return stored
+
+
+def _live(key: str) -> registry.Entry | None:
+    for name, entry in registry.entries().items():
+        if key and key in (name, entry.engine.archive and entry.engine.archive.id):
+            registry.make_current(entry)
+            return entry
+    return None
+
+
+def _arguments(agent: str, options: StartOptions) -> Json:
+    for key in options.keys() - StartOptions.__optional_keys__:
+        raise unknown("option", key, StartOptions.__annotations__)
+    arguments = {key: value for key, value in {"agent": agent or None, **options}.items() if value is not None}
+    if "mcp" in arguments:
+        arguments["mcp"] = read_mcp_servers(options["mcp"])
+    if "streams" in arguments:
+        with suppress(RuntimeError):
+            arguments["streams_loop"] = asyncio.get_running_loop()
+    return arguments
+
+
+def _directory(path: PathLike) -> Path:
+    directory = Path(path).expanduser().resolve()
+    if not directory.is_dir():
+        raise UsageError(f"{path} is not a directory. Create it, or name another.")
+    return directory
+
+
+def _make_options(arguments: Json) -> Options:
+    command, tape = arguments.get("command", ()), arguments.get("tape")
+    words = split_command(command) if isinstance(command, str) else list(map(str, command))
+    prepared: Json = {
+        "command": tuple(words),
+        "cwd": _directory(arguments.get("cwd", ".")),
+        "add_dirs": tuple(map(_directory, arguments.get("add_dirs", ()))),
+        "mcp": tuple(arguments.get("mcp", ())),
+        "tape": tape and Path(tape).expanduser().resolve(),
+        "tape_mode": os.environ.get("ACP_NOTEBOOK_TAPE_MODE") or arguments.get("tape_mode", "auto"),
+    }
+    options = Options(**arguments | prepared)
+    if sum(map(bool, (options.agent, options.command, options.streams))) != 1:
+        raise UsageError("Name one agent, such as `claude-acp` or `simulator`, or else give a command.")
+    if not callable(options.permissions) and options.permissions not in POLICIES:
+        raise unknown("permission policy", str(options.permissions), POLICIES)
+    if options.tape_mode not in TAPE_MODES:
+        raise unknown("tape mode", options.tape_mode, TAPE_MODES)
+    if words and os.sep in words[0]:
+        options = replace(options, command=(str(Path(words[0]).expanduser().absolute()), *words[1:]))
+    agent = catalog_agent(options)
+    return replace(options, agent=agent.id) if agent else options
+
+
+def _resuming(key: str, given: Json, waive: bool) -> Any:
+    stored = _find_stored(key)
+    return _starting(resume_arguments(stored, given, waive=waive), stored)
+
+
+@contextmanager
+def _starting(arguments: Json, stored: StoredSession | None = None) -> Iterator[Job[registry.Entry]]:
+    host, options = current_host(), _make_options(arguments)
+    started_by = (host.cell_id(), host.execution())
+    options = replace(options, name=options.name or registry.free_name(options.label, started_by))
+    engine = Engine(options, Equipment(toolbox=host.toolbox))
+
+    async def begin() -> registry.Entry:
+        await engine.start(stored)
+        replaced = registry.entries().get(options.name)
+        registry.make_current(entry := registry.Entry(engine, started_by))
+        if replaced:
+            await replaced.engine.close()
+        get_loop().run_in_executor(None, warm)
+        return entry
+
+    with on_loop(engine, begin, progress=True) as job:
+        yield job

@@ -1,0 +1,1 @@
+"""The caller's side of the runtime: waiting, interrupts, and work that must happen on the caller's thread."""

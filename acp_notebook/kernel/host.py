@@ -1,0 +1,124 @@
+"""The hosts for IPython in a terminal and in a Jupyter kernel."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ..host.plain import Board, CallerDesk, Host, Stage
+from ..host.waiting import Waiter
+from ..model.json import Json, as_text, dig
+from ..model.masking import Masker
+from ..model.turn import Turn
+from ..render.painter import Painter
+from ..runtime.engine import Engine
+from ..runtime.request import Request
+from ..runtime.toolbox import Toolbox
+from .stages import CellBoard, CellStage, ProgressDesk
+from .tap import Tap
+from .tools.cells import Cells, HistoryCells
+from .tools.toolbox import NotebookTools
+
+
+class ShellHost(Host):
+    """IPython in a terminal, where turns stream as text."""
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__()
+        self.shell = shell
+        self._history_cells = HistoryCells(shell)
+        self._idle_work: list[Callable[[], None]] = []
+        self._runs = 0
+        shell.events.register("pre_run_cell", self._before_cell)
+        shell.events.register("post_run_cell", self._after_cell)
+
+    def when_idle(self, work: Callable[[], None]) -> None:
+        self._idle_work.append(work)
+
+    def execution(self) -> int:
+        return self._runs
+
+    def variables(self) -> Mapping[str, object]:
+        hidden = self.shell.user_ns_hidden
+        return {
+            name: value for name, value in dict(self.shell.user_ns).items() if hidden.get(name, hidden) is not value
+        }
+
+    def cells(self, engine: Engine) -> Cells:
+        """The notebook, as the turn in progress can see and change it."""
+        return self._history_cells
+
+    def toolbox(self, engine: Engine) -> Toolbox | None:
+        # The tools are reached through a Unix socket.
+        offered = engine.options.kernel_tools and not engine.options.remote and sys.platform != "win32"
+        return NotebookTools(engine, self.shell, self.variables, self.cells) if offered else None
+
+    def _before_cell(self, info: object) -> None:
+        self._runs += 1
+
+    def _after_cell(self, result: object) -> None:
+        while self._idle_work:
+            self._idle_work.pop(0)()
+
+
+class NotebookHost(ShellHost):
+    def __init__(self, shell: InteractiveShell, kernel: Any) -> None:
+        super().__init__(shell)
+        self._kernel = kernel
+        self.tap = Tap(kernel)
+        self.page_seen = asyncio.Event()
+        """Set, on the runtime's loop, once a page has said hello."""
+        formatter: Any = shell.display_formatter
+        formatter.mimebundle_formatter.for_type(Turn, self._format_turn)
+
+    def waiter(self) -> Waiter:
+        return Waiter(self.errands, self.tap.poll)
+
+    def when_idle(self, work: Callable[[], None]) -> None:
+        self.tap.when_idle(work)
+
+    def has_stdin(self) -> bool:
+        return self.tap.allows_stdin
+
+    def can_read(self, owner: Engine) -> bool:
+        # A front end only shows a prompt for a cell that is running.
+        return self.errands.is_awaited(owner)
+
+    def may_have_page(self) -> bool:
+        """False under nbval, nbconvert and papermill, which would save a widget's state, and under `%%capture`."""
+        return self.tap.available and self.tap.allows_stdin and self._publishes()
+
+    def findings(self) -> list[tuple[str, str, str]]:
+        if not self.tap.available:
+            return [("Buttons", "problem", "Clicks cannot reach this version of ipykernel, so input() is used.")]
+        if self.page_seen.is_set():
+            return [("Buttons", "ok", "The page has shown our widgets.")]
+        return [("Buttons", "note", "No page has said hello yet. If none does, install anywidget where Jupyter runs.")]
+
+    def cell_id(self) -> str:
+        return as_text(dig(self._kernel.get_parent("shell"), "metadata", "cellId"))
+
+    def desk(self, owner: Engine, *, progress: bool = False) -> CallerDesk:
+        return ProgressDesk(self, owner) if progress and self._publishes() else super().desk(owner)
+
+    def stage(self, engine: Engine, request: Request, *, keep: bool) -> Stage:
+        return CellStage(self, engine, request, keep=keep)
+
+    def board(self, engine: Engine, total: int) -> Board:
+        return CellBoard(self, engine, total)
+
+    def _publishes(self) -> bool:
+        return hasattr(self.shell.display_pub, "pub_socket")
+
+    def _format_turn(self, turn: Turn) -> Json:
+        return Painter(turn, turn.masker or Masker()).outputs(embed_images=True)[0]
+
+
+@cache
+def host_for(shell: InteractiveShell) -> ShellHost:
+    """One for each shell, whatever is reloaded."""
+    kernel = getattr(shell, "kernel", None)
+    return NotebookHost(shell, kernel) if kernel else ShellHost(shell)

@@ -1,0 +1,187 @@
+"""A turn, and the progress of a start or a `map`, in a notebook cell."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from ..host.plain import Board, CallerDesk, Stage
+from ..host.waiting import Job
+from ..model.errors import TurnCancelled
+from ..model.events import Event, TurnEvent
+from ..model.json import Json, as_object, as_text
+from ..render import notes
+from ..render.painter import Painter
+from ..runtime.engine import Engine
+from ..runtime.loop import get_loop, submit
+from ..runtime.request import Request
+from .outputs import BLANK, Slot, widget_bundle
+
+if TYPE_CHECKING:
+    from ..widgets.live import LiveView
+    from .host import NotebookHost
+
+HELLO_SECONDS = 3.0
+
+
+class ProgressDesk(CallerDesk):
+    def __init__(self, host: "NotebookHost", owner: Engine) -> None:
+        super().__init__(host, owner)
+        self._slot = Slot(host.shell)
+
+    def progress(self, text: str) -> None:
+        self._slot.update(notes.line(text))
+
+    def close(self) -> None:
+        self._slot.update()
+
+
+class ViewDesk(CallerDesk):
+    """A desk with the live view of a turn, which `engine` runs."""
+
+    host: "NotebookHost"
+
+    def __init__(self, host: "NotebookHost", owner: Engine, engine: Engine, request: Request) -> None:
+        super().__init__(host, owner)
+        self._engine = engine
+        self._request = request
+        self._shown = time.monotonic()
+        self.painter = Painter(request.turn, engine.context.masker)
+        self.view: LiveView | None = None
+        request.desk = self
+
+    def open_view(self) -> "LiveView":
+        from ..widgets.live import LiveView
+
+        loop = get_loop()
+        self.view = LiveView(
+            self.painter,
+            agent=self._engine.context.agent_name,
+            loop=loop,
+            act=lambda message: loop.call_soon_threadsafe(self._act, message),
+        )
+        self._stop_serving = self.host.tap.serve_widget(self.view)
+        self._shown = time.monotonic()
+        return self.view
+
+    def on_event(self, event: Event) -> None:
+        if self.view:
+            self.view.on_event(event)
+            if isinstance(event, TurnEvent) and event.turn.finished:
+                self.view.finish()
+
+    async def watching(self) -> bool:
+        if self.view and not self.host.page_seen.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._shown + HELLO_SECONDS - time.monotonic()):
+                    await self.host.page_seen.wait()
+        return self.view is not None and self.host.page_seen.is_set()
+
+    def close(self) -> None:
+        if view := self.view:
+            self.view = None
+            get_loop().call_soon_threadsafe(view.finish)
+            self._stop_serving()
+            view.close()
+
+    def _act(self, message: Json) -> None:
+        turn, inbox = self._request.turn, self._engine.conversation.inbox
+        match message:
+            case {"type": "hello"}:
+                self.host.page_seen.set()
+            case {"type": "stop"}:
+                self._engine.queue.stop(self._request)
+            case {"type": "decide", "permission": str(permission), "option": str(option)}:
+                inbox.approvals.decide(turn, permission, option)
+            case {"type": "answer", "action": "accept" | "decline" | "cancel" as action}:
+                inbox.questions.answer(
+                    turn, as_text(message.get("question")), action, as_object(message.get("content"))
+                )
+
+
+class CellStage(Stage):
+    def __init__(self, host: "NotebookHost", engine: Engine, request: Request, *, keep: bool) -> None:
+        self._host = host
+        self._request = request
+        self._keep = keep
+        self._desk = ViewDesk(host, engine, engine, request)
+        self._live = Slot(host.shell, widget_bundle(self._desk.open_view()) if host.may_have_page() else BLANK)
+        self._lasting: Slot | None = None
+
+    def on_event(self, event: Event) -> None:
+        self._desk.on_event(event)
+
+    def detach(self) -> bool:
+        if self._keep:
+            # Its owner is not the session, so that no code of the agent's runs before the cell has ended.
+            hello, waiter = submit(self._desk.watching()), self._host.waiter()
+            if not waiter.block(Job(self, hello, lambda insist: None)):
+                return False
+            self._lasting = Slot(self._host.shell)
+        self._request.done.add_done_callback(lambda _: self.close())
+        return True
+
+    def close(self) -> None:
+        turn, done = self._request.turn, self._request.done
+        metadata = {"acp_notebook": {"replayed": True}} if turn.replayed else {}
+        try:
+            bundles = self._desk.painter.outputs(embed_images=bool(self._lasting)) if self._keep else []
+        finally:
+            self._live.update()
+            self._desk.close()
+        for bundle in bundles:
+            if not self._lasting:
+                self._host.shell.display_pub.publish(bundle, metadata)
+                continue
+            # No cell is left to raise in.
+            error = None if done.cancelled() else done.exception()
+            cause = notes.preformatted(str(error)) if error and not isinstance(error, TurnCancelled) else {}
+            self._lasting.update({kind: part + cause.get(kind, "") for kind, part in bundle.items()}, metadata)
+
+
+class _BoardDesk(ViewDesk):
+    """An item of `map` gets a view only if it has something to ask."""
+
+    box: Any = None
+
+    async def watching(self) -> bool:
+        if self.box and not self.view:
+            self.box.children += (self.open_view(),)
+        return await super().watching()
+
+    def close(self) -> None:
+        if self.view:
+            self.box.children = [child for child in self.box.children if child is not self.view]
+        super().close()
+
+
+class CellBoard(Board):
+    def __init__(self, host: "NotebookHost", owner: Engine, total: int) -> None:
+        self._host, self._owner = host, owner
+        self._box = self._progress = None
+        if host.may_have_page():
+            import ipywidgets
+
+            from ..widgets.progress import Progress
+
+            self._progress = Progress(total)
+            self._box = ipywidgets.VBox([self._progress.widget])
+        self._slot = Slot(host.shell, widget_bundle(self._box) if self._box else BLANK)
+
+    def start(self, request: Request, worker: Engine) -> None:
+        desk = _BoardDesk(self._host, self._owner, worker, request)
+        desk.box = self._box
+        stop_listening = worker.transcript.listen(desk.on_event)
+        request.done.add_done_callback(lambda _: stop_listening())
+        request.done.add_done_callback(lambda _: desk.close())
+
+    def advance(self, *, failed: bool) -> None:
+        if self._progress:
+            self._progress.advance(failed)
+
+    def close(self) -> None:
+        self._slot.update()
+        if self._box and self._progress:
+            self._box.layout.close()
+            self._box.close()
+            self._progress.close()

@@ -1,0 +1,1 @@
+"""`%acp` and `%%acp`: they parse, call the Python API and display what it gives."""
