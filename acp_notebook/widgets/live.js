@@ -1,6 +1,7 @@
 // The live view of a turn. It follows writer.js in one module.
 
 const SLICE_MS = 8;
+const BYE_DELAY_MS = 200;
 const LONG_SILENCE_S = 15;
 const PHASES = {
   queued: "Waiting for @",
@@ -71,6 +72,14 @@ function statusLine(line, agent) {
   };
 }
 
+function sayBye(model) {
+  try {
+    model.send({ type: "bye" });
+  } catch {
+    // The notebook was closed, or its kernel is gone.
+  }
+}
+
 function render({ model, el }) {
   el.innerHTML = `<div class="acp acp-live mathjax_ignore tex2jax_ignore"><div class="acp-items"></div>
     <div class="acp-progress"><span role="status"></span><span class="acp-muted"></span>
@@ -122,6 +131,8 @@ function render({ model, el }) {
     clearInterval(ticker);
     clearTimeout(timer);
     model.off("msg:custom", receive);
+    // The end of a turn destroys the view too, just before it closes the comm. After that, nothing is sent.
+    setTimeout(() => sayBye(model), BYE_DELAY_MS);
   };
 }
 

@@ -19,7 +19,7 @@ from .frames import Frames
 FRAME_SECONDS = 1 / 30
 # After a costly frame the pause is longer, so rendering never takes more than a fifth of the runtime's thread.
 _REST_FACTOR = 4
-_ACTIONS = ("hello", "stop", "decide", "answer")
+_ACTIONS = ("hello", "bye", "stop", "decide", "answer")
 
 
 def _asset(name: str) -> str:

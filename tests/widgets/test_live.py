@@ -32,8 +32,9 @@ def test_frames_start_at_hello_coalesce_and_stop_at_finish():
         assert second["patches"][0][3].startswith(" two three</p>")
         scene.say(" four").view.finish()
         await scene.receive(type="snapshot")
+        await scene.receive(type="bye")
         assert scene.frames.empty()
-        assert scene.actions == [{"type": "stop"}, {"type": "hello"}]
+        assert scene.actions == [{"type": "stop"}, {"type": "hello"}, {"type": "bye"}]
 
     asyncio.run(main())
 

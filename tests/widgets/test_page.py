@@ -14,7 +14,8 @@ MOUNT = """async (source) => {
     const module = await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
     window.sent = [];
     const model = { get: () => "Agent", send: (message) => sent.push(message), on: (_, f) => (window.receive = f) };
-    module.default.render({ model, el: document.querySelector("main") });
+    model.off = () => {};
+    window.destroy = module.default.render({ model, el: document.querySelector("main") });
 }"""
 
 
@@ -72,6 +73,13 @@ def test_what_the_user_opened_or_selected_stays(scene, page):
     expect(page.get_by_text("contents")).to_be_visible()
     expect(page.locator("p")).to_have_text("Hello world, and more")
     assert page.evaluate("String(getSelection())") == "Hello"
+
+
+def test_a_view_says_hello_once_and_bye_when_it_is_destroyed(scene, page):
+    scene.say("One").show(snapshot=True)
+    page.evaluate("destroy()")
+    page.wait_for_function("sent.length > 1")
+    assert page.evaluate("sent") == [{"type": "hello"}, {"type": "bye"}]
 
 
 def test_a_gap_asks_for_one_snapshot(scene, page):
