@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..model.errors import StartError
-from ..model.json import Json, as_object, as_text, dig
+from ..model.json import Json, as_int, as_object, as_text, dig
 
 NOTEBOOK_TOOLS = ("list_variables", "inspect_variable", "run_code", "read_cells", "insert_cell", "edit_cell")
 """Named in full, since a prefix would also fit the tools of a server such as `notebook_extras`."""
@@ -27,6 +27,14 @@ class Quirks:
     """Settings that make it ask, for variables whose JSON the user may have filled too."""
     shares_process: bool = False
     """Whether one process can run several sessions at once."""
+    pools_mcp_servers: bool = False
+    """Whether the sessions of one process get the same MCP server for the same name."""
+    reads_own_files: bool = False
+    """Whether it must not be offered `fs/read_text_file`."""
+    takes_resources: bool = True
+    """Whether a prompt may hold `resource` and `resource_link` blocks."""
+    exit_code: str = ""
+    """The dotted path to a command's exit code in a tool update, if it is not in the usual place."""
     failure: Pattern = field(default_factory=dict)
     retry: Pattern = field(default_factory=dict)
     retry_text: tuple[str, ...] = ()
@@ -54,6 +62,12 @@ class Quirks:
         if not _matches(self.retry, update):
             return ""
         return ": ".join(filter(None, (as_text(dig(update, *path.split("."))) for path in self.retry_text)))
+
+    def with_exit_code(self, update: Json) -> Json:
+        """The tool update, with a command's exit code where other agents put it."""
+        if (code := as_int(dig(update, *self.exit_code.split(".")))) is None:
+            return update
+        return update | {"_meta": as_object(update.get("_meta")) | {"terminal_exit": {"exit_code": code}}}
 
     def is_notebook_call(self, update: Json) -> bool:
         """Whether this first `tool_call` update is the agent's own card for one of our tools."""

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from .._version import __version__
 from ..agents.catalog import Agent, asking_env, find_agent, recognise
 from ..agents.launch import command_launch, find_launch, node_problem
-from ..model.errors import AgentError, AgentExited, StartError
+from ..agents.quirks import Quirks
+from ..model.errors import AgentError, AgentExited, StartError, TapeError
 from ..model.json import Json, as_object, as_text
 from ..model.text import plain
 from .context import Context
@@ -43,10 +44,10 @@ def find_command(options: Options) -> Command | None:
     return Command(launch.argv, env, launch.source in ("npx", "uvx"))
 
 
-def _capabilities(options: Options) -> Json:
-    local = not options.remote
+def _capabilities(context: Context) -> Json:
+    local = not context.options.remote
     return {
-        "fs": {"readTextFile": local, "writeTextFile": local},
+        "fs": {"readTextFile": local and not context.quirks.reads_own_files, "writeTextFile": local},
         "terminal": local,
         "auth": {"terminal": True},
         "elicitation": {"form": {}, "url": {}},
@@ -59,10 +60,14 @@ def _capabilities(options: Options) -> Json:
 
 async def connect(context: Context, receiver: Receiver) -> Link:
     options = context.options
+    if options.tape and options.tape_mode == "replay":
+        raise TapeError("In replay mode no agent is started, so this cannot be done. Use --tape-mode auto.")
     agent = catalog_agent(options)
     command = await asyncio.to_thread(find_command, options)
+    # Those that we have may come from a tape, which is not trusted.
+    context.quirks = agent.quirks if agent else Quirks()
     if agent:
-        context.agent_name, context.quirks = agent.name, agent.quirks
+        context.agent_name = agent.name
     downloads = bool(command and command.downloads)
     note = " The first start downloads it, which can take minutes." if downloads else ""
     context.desk.progress(f"Starting {context.agent_name}…{note}")
@@ -98,10 +103,9 @@ async def _open_channel(context: Context, command: Command | None) -> Channel:
     return StreamChannel(context.log, options.streams, options.streams_loop or asyncio.get_running_loop())
 
 
-async def _shake_hands(context: Context, link: Link, seconds: float) -> None:
-    options = context.options
+async def _initialize(context: Context, link: Link, seconds: float) -> None:
     client = {"name": "acp_notebook", "version": __version__}
-    hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": _capabilities(options), "clientInfo": client}
+    hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": _capabilities(context), "clientInfo": client}
     try:
         async with asyncio.timeout(seconds):
             link.hello = await link.request("initialize", hello)
@@ -114,10 +118,18 @@ async def _shake_hands(context: Context, link: Link, seconds: float) -> None:
         raise StartError(link.with_stderr(str(error)) + "Try another version of it.", error.code) from None
     if (version := link.hello.get("protocolVersion")) != PROTOCOL_VERSION:
         raise StartError(f"{link.name} speaks ACP version {version!r}, and we speak 1. Try another version of it.")
+
+
+async def _shake_hands(context: Context, link: Link, seconds: float) -> None:
+    options, offered = context.options, _capabilities(context)
+    await _initialize(context, link, seconds)
     info = as_object(link.hello.get("agentInfo"))
     known, named = recognise(info), catalog_agent(options)
     if known and not context.quirks.asking_mode:
         context.quirks = known.quirks
+    if _capabilities(context) != offered:
+        # Only its answer has told us which agent this is, and so what it can be offered.
+        await _initialize(context, link, seconds)
     if not named:
         reported = known.name if known else as_text(info.get("title")) or as_text(info.get("name"))
         link.name = context.agent_name = plain(reported)[:60] or context.agent_name

@@ -53,7 +53,9 @@ class Conversation:
         return self._ready and self.link is not None and self.link.alive
 
     def share(self, link: Link) -> None:
-        """Use another conversation's agent process."""
+        """Use another conversation's agent process, unless its calls would then reach the wrong toolbox."""
+        if self.inbox.toolbox and self.context.quirks.pools_mcp_servers:
+            return
         link.receivers.append(self.inbox)
         self.inbox.link = link
 

@@ -21,10 +21,12 @@ def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def attachment_blocks(attachment: Attachment, link: Link, masker: Masker, *, remote: bool) -> list[Json]:
+def attachment_blocks(
+    attachment: Attachment, link: Link, masker: Masker, *, remote: bool, resources: bool = True
+) -> list[Json]:
     label, content, mime_type = attachment.label, attachment.content, attachment.mime_type
     uri = attachment.path.as_uri() if attachment.path else f"notebook:{quote(label)}"
-    embeds = link.supports("promptCapabilities", "embeddedContext")
+    embeds = resources and link.supports("promptCapabilities", "embeddedContext")
     if isinstance(content, str):
         text = masker.mask(content)
         if embeds and attachment.path:
@@ -33,6 +35,8 @@ def attachment_blocks(attachment: Attachment, link: Link, masker: Masker, *, rem
     data, kind = base64.b64encode(content).decode(), mime_type.partition("/")[0]
     if kind in ("image", "audio") and link.supports("promptCapabilities", kind):
         return [text_block(f"\n\nAttached, {label}:"), {"type": kind, "mimeType": mime_type, "data": data}]
+    if attachment.path and not remote and not resources:
+        return [text_block(f"\n\nAttached, {label}: the {mime_type} file at {attachment.path}")]
     if attachment.path and not remote:
         # Agents drop embedded bytes that their model cannot read, but can open a path with their tools.
         return [{"type": "resource_link", "uri": uri, "name": label, "mimeType": mime_type, "size": len(content)}]

@@ -23,6 +23,7 @@ import pytest
 from support.scripted_model import ScriptedModel
 
 KEY = "dummy-key"
+DONE = [[{"text": "Done."}]]
 
 
 def _call(tool, arguments, **extra):
@@ -44,10 +45,12 @@ def _strings(value):
 
 
 class RealAgent:
-    """`shell`, `edit` and `mcp` each return the replies that make this agent do that."""
+    """`shell`, `edit`, `create` and `mcp` each return the replies that make this agent do that."""
 
     id: str
     command: tuple[str, ...]
+    other_model: tuple[str, str]
+    """A model that is not the default: what `model=` takes, and a part of what the API is then asked for."""
 
     def __init__(self, model, home, variables):
         self.model = model
@@ -58,6 +61,16 @@ class RealAgent:
         """Every string in every request to the model, unescaped, one after another."""
         return "\n".join(_strings([request["body"] for request in self.model.requests]))
 
+    def play(self, *scripts):
+        """Have the model give these replies and then "Done.", and forget what it has been shown."""
+        self.model.requests.clear()
+        self.model.play([reply for script in (*scripts, DONE) for reply in script])
+
+    def remove_key(self):
+        """Leave the agent with no key, and still pointed at the scripted model."""
+        for name in [name for name, value in os.environ.items() if value == KEY]:
+            del os.environ[name]
+
     def _write(self, name, text):
         path = self.home / name
         path.parent.mkdir()
@@ -67,6 +80,7 @@ class RealAgent:
 class Claude(RealAgent):
     id = "claude-acp"
     command = ("claude-agent-acp",)
+    other_model = ("haiku", "claude-haiku")
 
     def _configure(self, url):
         return {
@@ -86,6 +100,9 @@ class Claude(RealAgent):
         file = {"file_path": _absolute(path)}
         return _call("Read", file) + _call("Edit", {**file, "old_string": old, "new_string": new})
 
+    def create(self, path, text):
+        return _call("Write", {"file_path": _absolute(path), "content": text})
+
     def mcp(self, tool, arguments, server="notebook"):
         return _call(f"mcp__{server}__{tool}", arguments)
 
@@ -93,6 +110,7 @@ class Claude(RealAgent):
 class Codex(RealAgent):
     id = "codex-acp"
     command = ("codex-acp",)
+    other_model = ("gpt-5.6-luna", "gpt-5.6-luna")
 
     def _configure(self, url):
         config = f"""
@@ -115,6 +133,11 @@ class Codex(RealAgent):
         self._write(".codex/config.toml", config)
         return {"OPENAI_API_KEY": KEY}
 
+    def remove_key(self):
+        super().remove_key()
+        config = self.home / ".codex/config.toml"
+        config.write_text(config.read_text().replace('env_key = "OPENAI_API_KEY"', "requires_openai_auth = true"))
+
     def shell(self, command):
         # Codex asks only about a command that is to leave its sandbox.
         escalation = {"sandbox_permissions": "require_escalated", "justification": "It needs to write."}
@@ -128,6 +151,11 @@ class Codex(RealAgent):
         patch = ["*** Begin Patch", f"*** Update File: {_absolute(path)}", "@@", *hunk, "*** End Patch"]
         return _call("apply_patch", "\n".join(patch))
 
+    def create(self, path, text):
+        lines = [f"+{line}" for line in text.splitlines()]
+        patch = ["*** Begin Patch", f"*** Add File: {_absolute(path)}", *lines, "*** End Patch"]
+        return _call("apply_patch", "\n".join(patch))
+
     def mcp(self, tool, arguments, server="notebook"):
         return _call(tool, arguments, namespace=f"mcp__{server}")
 
@@ -135,6 +163,7 @@ class Codex(RealAgent):
 class Gemini(RealAgent):
     id = "gemini"
     command = ("gemini", "--acp")
+    other_model = ("gemini-3.5-flash-lite", "gemini-3.5-flash-lite")
 
     def _configure(self, url):
         settings = {
@@ -154,6 +183,9 @@ class Gemini(RealAgent):
         change = {"instruction": "Replace the text.", "old_string": old, "new_string": new}
         return _call("replace", {"file_path": _absolute(path), **change})
 
+    def create(self, path, text):
+        return _call("write_file", {"file_path": _absolute(path), "content": text})
+
     def mcp(self, tool, arguments, server="notebook"):
         return _call(f"mcp_{server}_{tool}", arguments)
 
@@ -161,15 +193,17 @@ class Gemini(RealAgent):
 class OpenCode(RealAgent):
     id = "opencode"
     command = ("opencode", "acp")
+    other_model = ("scripted/other-model", "other-model")
 
     def _configure(self, url):
         options = {"baseURL": f"{url}/v1", "apiKey": KEY}
+        models = {"model": {}, "other-model": {"modalities": {"input": ["text", "image"], "output": ["text"]}}}
         config = {
             "autoupdate": False,
             "share": "disabled",
             "enabled_providers": ["scripted"],
             "model": "scripted/model",
-            "provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "models": {"model": {}}, "options": options}},
+            "provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "models": models, "options": options}},
         }
         downloads = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
         return {
@@ -179,11 +213,22 @@ class OpenCode(RealAgent):
             **{f"OPENCODE_DISABLE_{name}": "1" for name in downloads},
         }
 
+    def remove_key(self):
+        # A provider that needs a key. With no provider at all, OpenCode would turn to its own service.
+        config = json.loads(os.environ["OPENCODE_CONFIG_CONTENT"])
+        provider = config["provider"]["scripted"]
+        provider["npm"] = "@ai-sdk/anthropic"
+        del provider["options"]["apiKey"]
+        os.environ["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+
     def shell(self, command):
         return _call("bash", {"command": command})
 
     def edit(self, path, old, new):
         return _call("edit", {"filePath": _absolute(path), "oldString": old, "newString": new})
+
+    def create(self, path, text):
+        return _call("write", {"filePath": _absolute(path), "content": text})
 
     def mcp(self, tool, arguments, server="notebook"):
         return _call(f"{server}_{tool}", arguments)

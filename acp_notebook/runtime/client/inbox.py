@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from ...model.events import Event
@@ -22,6 +22,14 @@ from .questions import Questions
 from .terminals import Terminals
 
 
+def _finished(updates: Sequence[Json]) -> bool:
+    return any(update.get("status") in ("completed", "failed") for update in updates)
+
+
+def _diffs(content: Sequence[Json]) -> list[Json]:
+    return [entry for entry in content if entry.get("type") == "diff"]
+
+
 class Inbox:
     def __init__(self, context: Context, edits: Edits) -> None:
         self._context = context
@@ -36,8 +44,11 @@ class Inbox:
         self.loading = False
         """While the agent replays a history that we already have."""
         self.failure_signalled = False
-        # The agent's own cards for our tools, kept back since we draw ours: its updates, and our count of calls.
-        self._held: dict[str, tuple[list[Json], int]] = {}
+        # The agent's own cards for our tools, kept back since we draw ours.
+        self._held: dict[str, list[Json]] = {}
+        # How many of the toolbox's calls belong to a finished card or to an earlier turn.
+        self._calls_matched = 0
+        self._diffs_asked: dict[str, list[Json]] = {}
         self._unnamed = itertools.count()
         self._handlers: dict[str, Callable[[Json], Awaitable[Json]]] = {
             "session/request_permission": self._request_permission,
@@ -93,12 +104,25 @@ class Inbox:
             self.failure_signalled |= quirks.signals_failure(update)
             if retry := quirks.retry_notice(update):
                 transcript.notify(retry, severity="warning")
-        elif kind in ("tool_call", "tool_call_update") and self._hold(update, subagent):
-            return True
+        elif kind in ("tool_call", "tool_call_update"):
+            if self._hold(update, subagent):
+                return True
+            update = self._tidy(update)
         known = transcript.apply(update, subagent)
         if kind == "subagent_update" and self.link and (child := as_text(update.get("sessionId"))):
             self.link.route(child, self)
         return known
+
+    def _tidy(self, update: Json) -> Json:
+        update = self._context.quirks.with_exit_code(update)
+        # Outside a repository, OpenCode names a file by its absolute path less the first slash.
+        if (title := f"/{as_text(update.get('title'))}").startswith(f"{self._context.options.cwd}/"):
+            update = update | {"title": title}
+        # Agents replace a diff with the outcome, but the transcript must show what was allowed or rejected.
+        content = as_objects(update.get("content"))
+        if content and not _diffs(content) and (asked := self._diffs_asked.get(as_text(update.get("toolCallId")))):
+            update = update | {"content": [*asked, *content]}
+        return update
 
     def _hold(self, update: Json, subagent: str) -> bool:
         if not self.toolbox:
@@ -107,19 +131,25 @@ class Inbox:
         if call_id not in self._held:
             if update["sessionUpdate"] != "tool_call" or not self._context.quirks.is_notebook_call(update):
                 return False
-            self._held[call_id] = ([], self.toolbox.calls)
-        updates, calls_before = self._held[call_id]
+            self._held[call_id] = []
+        updates = self._held[call_id]
+        was_finished = _finished(updates)
         updates.append(update)
-        if update.get("status") in ("completed", "failed") and self.toolbox.calls == calls_before:
+        if was_finished or not _finished(updates):
+            return True
+        # Calls are counted, not timed: one can reach the socket before its card reaches the wire.
+        if self._calls_matched == self.toolbox.calls:
             # It never reached us, so the agent's card is the only record of it.
             self._release(call_id, subagent)
-        elif all(sent[-1].get("status") in ("completed", "failed") for sent, _ in self._held.values()):
+            return True
+        self._calls_matched += 1
+        if self._calls_matched == self.toolbox.calls and all(map(_finished, self._held.values())):
             # The agent waits for none of its calls, so any that are left have been given up.
             self.toolbox.abandon()
         return True
 
     def _release(self, call_id: str, subagent: str) -> None:
-        for update in self._held.pop(call_id, ([], 0))[0]:
+        for update in self._held.pop(call_id, ()):
             self._context.transcript.apply(update, subagent)
 
     async def _request_permission(self, params: Json) -> Json:
@@ -134,10 +164,11 @@ class Inbox:
         ours = held and self.toolbox and self.toolbox.connected
         choice = once(options, allow=True)
         # A call to our own server is asked about at our gate, which sees its real arguments.
-        if not (choice and held and ours and self._context.quirks.is_notebook_permission(held[0][0], params)):
+        if not (choice and held and ours and self._context.quirks.is_notebook_permission(held[0], params)):
             subagent = "" if params.get("sessionId") == self.session_id else as_text(params.get("sessionId"))
             self._release(call_id, subagent)
             turn, call = self._context.transcript.apply_tool(update | {"toolCallId": call_id}, subagent, new=True)
+            self._diffs_asked[call_id] = _diffs(call.content)
             choice = (await self.approvals.request(turn, call, options)).choice
         return {"outcome": {"outcome": "selected", "optionId": choice.id} if choice else {"outcome": "cancelled"}}
 
@@ -150,3 +181,5 @@ class Inbox:
         if event.type == "turn.started":
             self._coverage.new_turn()
             self._held.clear()
+            self._diffs_asked.clear()
+            self._calls_matched = self.toolbox.calls if self.toolbox else 0
