@@ -3,7 +3,8 @@
 A prompt is `VERB FILE`, where the file holds the turn's messages, already encoded.
 
 play   writes them.
-pace   writes one every few milliseconds.
+drip   writes them in even parts, over four seconds.
+pace   writes one every 10 ms.
 hold   writes them, and ends the turn at the client's next message.
 
 `pace` and `hold` leave the times of those writes, or of that message, in FILE.times. Any other prompt is an empty turn.
@@ -16,6 +17,7 @@ from pathlib import Path
 
 SESSION = "6f1c2a9e-0b7d-4c55-9a41-3e8d7f20b6c4"
 PACE_SECONDS = 0.01
+DRIPS = 400
 RESULTS = {"initialize": {"protocolVersion": 1, "agentCapabilities": {}}, "session/new": {"sessionId": SESSION}}
 
 
@@ -37,6 +39,11 @@ def respond(prompt):
             times.append(time.time())
             write(line)
         time.sleep(0.2)
+    elif verb == "drip":
+        lines = Path(name).read_bytes().splitlines(keepends=True)
+        for part in range(DRIPS):
+            write(b"".join(lines[len(lines) * part // DRIPS : len(lines) * (part + 1) // DRIPS]))
+            time.sleep(PACE_SECONDS)
     elif verb in ("play", "hold"):
         write(Path(name).read_bytes())
     if verb == "hold":

@@ -46,7 +46,7 @@ class Writer(random.Random):
         return text
 
 
-def update(kind, **fields):
+def update(kind, /, **fields):
     return encode(method="session/update", params={"sessionId": SESSION, "update": {"sessionUpdate": kind, **fields}})
 
 
@@ -89,8 +89,7 @@ def permission_request(_, seed):
     call = {"toolCallId": str(seed), "title": "make", "kind": "execute", "rawInput": {"command": "make"}}
     options = [{"optionId": "yes", "name": "Yes", "kind": "allow_once"}]
     params = {"sessionId": SESSION, "toolCall": call, "options": options}
-    started = encode(id=seed, method="session/request_permission", params=params)
-    return [update("tool_call", **call, status="completed"), started]
+    return [encode(id=seed, method="session/request_permission", params=params)]
 
 
 def code_block(lines, seed):

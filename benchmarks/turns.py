@@ -42,7 +42,7 @@ def figures(rig):
 
     first = magic()
     ours, baseline, through_api, peers = medians(
-        7, magic, lambda: sdk.time(play()), lambda: api.time(play()), lambda: rig.time(peer, play())
+        5, magic, lambda: sdk.time(play()), lambda: api.time(play()), lambda: rig.time(peer, play())
     )
     yield Figure("Long turn, rendered and highlighted", ours, baseline, "the baseline", faster=6)
     yield Figure("The same, as a kernel's first turn", first, baseline, "the baseline", faster=0)
