@@ -5,7 +5,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["support.network", "support.real_agents", "support.kernel", "support.browser", "support.lab"]
+pytest_plugins = [f"support.{name}" for name in ("network", "real_agents", "kernel", "browser", "lab", "simulator")]
 
 settings.register_profile(
     "quick",

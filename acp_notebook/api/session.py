@@ -102,9 +102,16 @@ class BaseSession:
         """Send a prompt when the result is iterated, and give its events as they happen."""
         return Stream(self.engine, make_requests(self.engine, [prompt], options)[0])
 
-    def submit(self, prompt: str, *, display: bool = False, **options: Unpack[PromptOptions]) -> Future[Turn]:
-        """Queue a prompt. With `display` in a front end that cannot show a turn after its cell, this waits for it."""
-        prompting = Prompting(self.engine, make_requests(self.engine, [prompt], options)[0], display=display)
+    def submit(
+        self, prompt: str, *, display: bool = False, coalesce: bool = False, **options: Unpack[PromptOptions]
+    ) -> Future[Turn]:
+        """Queue a prompt. With `display` in a front end that cannot show a turn after its cell, this waits for it.
+
+        With `coalesce`, it joins the last queued prompt if that has it too, and both get the one turn.
+        """
+        request = make_requests(self.engine, [prompt], options)[0]
+        request.coalesces = coalesce and not (display or request.answer_type)
+        prompting = Prompting(self.engine, request, display=display)
         if not prompting.stage.detach() and display:
             try:
                 prompting.request.done.exception()
@@ -151,7 +158,7 @@ class BaseSession:
     @loop_operation
     async def configure(self, option: str, value: str | bool) -> None:
         """Set `model`, `mode` or another of `state.options`. Both may be given by id or by readable name."""
-        await self.engine.conversation.configure(option, value)
+        await self.engine.responder.configure(option, value)
         self.engine.save()
 
     @loop_operation

@@ -17,8 +17,10 @@ from ..render.painter import warm
 from ..runtime.archive import resume_arguments, this_notebook
 from ..runtime.connect import catalog_agent
 from ..runtime.engine import Engine, Equipment
+from ..runtime.exchange import LiveResponder
 from ..runtime.loop import get_loop
 from ..runtime.options import POLICIES, TAPE_MODES, Options, Policy, QuestionHandler
+from ..runtime.request import Responder
 from ..runtime.store import Store, StoredSession, worker
 from ..runtime.wire.channels import Streams
 from ..runtime.wire.link import Middleware
@@ -178,6 +180,14 @@ def _make_options(arguments: Json) -> Options:
     return replace(options, agent=agent.id) if agent else options
 
 
+def _responder(engine: Engine, live: LiveResponder) -> Responder:
+    if not engine.options.tape:
+        return live
+    from ..tape.responder import responder_for
+
+    return responder_for(engine, live)
+
+
 def _resuming(key: str, given: Json, waive: bool) -> Any:
     stored = _find_stored(key)
     return _starting(resume_arguments(stored, given, waive=waive), stored)
@@ -188,7 +198,7 @@ def _starting(arguments: Json, stored: StoredSession | None = None) -> Iterator[
     host, options = current_host(), _make_options(arguments)
     started_by = (host.cell_id(), host.execution())
     options = replace(options, name=options.name or registry.free_name(options.label, started_by))
-    engine = Engine(options, Equipment(toolbox=host.toolbox))
+    engine = Engine(options, Equipment(host.toolbox, _responder))
 
     async def begin() -> registry.Entry:
         await engine.start(stored)

@@ -16,6 +16,9 @@ class Slot:
     def __init__(self, shell: InteractiveShell, bundle: Json = BLANK) -> None:
         self._publisher: Any = shell.display_pub
         self._transient = {"display_id": uuid.uuid4().hex}
+        self.show(bundle)
+
+    def show(self, bundle: Json) -> None:
         self._publisher.publish(bundle, transient=self._transient)
 
     def update(self, bundle: Json = BLANK, metadata: Json | None = None) -> None:

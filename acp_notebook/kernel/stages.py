@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from ..model.errors import TurnCancelled
 from ..model.events import Event, TurnEvent
 from ..model.json import Json, as_object, as_text
 from ..render import notes
+from ..render.items import is_asking
 from ..render.painter import Painter
 from ..runtime.engine import Engine
 from ..runtime.loop import get_loop, submit
@@ -48,6 +50,9 @@ class ViewDesk(CallerDesk):
         self._shown = time.monotonic()
         self.painter = Painter(request.turn, engine.context.masker)
         self.view: LiveView | None = None
+        self.redisplay: Callable[[], None] | None = None
+        self._showing: int | None = None
+        """How many times the page shows the view, once it has shown it."""
         request.desk = self
 
     def open_view(self) -> "LiveView":
@@ -71,6 +76,9 @@ class ViewDesk(CallerDesk):
                 self.view.finish()
 
     async def watching(self) -> bool:
+        self._show_again()
+        if self._showing == 0:
+            return False
         if self.view and not self.host.page_seen.is_set():
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._shown + HELLO_SECONDS - time.monotonic()):
@@ -84,11 +92,22 @@ class ViewDesk(CallerDesk):
             self._stop_serving()
             view.close()
 
+    def _show_again(self) -> None:
+        """If the user has cleared the output, a question would wait on buttons that nobody can see."""
+        if self._showing == 0 and self.view and self.redisplay:
+            self._showing = None
+            self.redisplay()
+
     def _act(self, message: Json) -> None:
         turn, inbox = self._request.turn, self._engine.conversation.inbox
         match message:
             case {"type": "hello"}:
                 self.host.page_seen.set()
+                self._showing = (self._showing or 0) + 1
+            case {"type": "bye"} if self._showing:
+                self._showing -= 1
+                if any(map(is_asking, turn.items.values())):
+                    self._show_again()
             case {"type": "stop"}:
                 self._engine.queue.stop(self._request)
             case {"type": "decide", "permission": str(permission), "option": str(option)}:
@@ -107,6 +126,7 @@ class CellStage(Stage):
         self._desk = ViewDesk(host, engine, engine, request)
         self._live = Slot(host.shell, widget_bundle(self._desk.open_view()) if host.may_have_page() else BLANK)
         self._lasting: Slot | None = None
+        self._desk.redisplay = lambda: self._live.show(widget_bundle(self._desk.view))
 
     def on_event(self, event: Event) -> None:
         self._desk.on_event(event)
@@ -118,6 +138,8 @@ class CellStage(Stage):
             if not waiter.block(Job(self, hello, lambda insist: None)):
                 return False
             self._lasting = Slot(self._host.shell)
+        # A new output would land in whichever cell is running.
+        self._desk.redisplay = None
         self._request.done.add_done_callback(lambda _: self.close())
         return True
 

@@ -181,6 +181,11 @@ class Commands:
         names = ", ".join(self._session.engine.context.masker.relative(str(path)) for path in self._session.undo())
         return notes.line(f"Restored {names}. Commands and kernel state are not undone.")
 
+    def tape(self) -> Bundle:
+        from .tape import report
+
+        return report(self._session.engine, self._arguments.action, self._arguments.yes)
+
     def agents(self) -> Bundle:
         if self._arguments.refresh:
             registry.refresh()

@@ -27,6 +27,9 @@ class LiveResponder:
     async def open(self) -> None:
         await self._conversation.open()
 
+    async def configure(self, key: str, wanted: str | bool) -> None:
+        await self._conversation.configure(key, wanted)
+
     async def respond(self, request: Request) -> None:
         conversation, transcript = self._conversation, self._context.transcript
         rotate_after = self._context.options.rotate_after

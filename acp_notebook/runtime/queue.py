@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from ..model.errors import AcpError, AgentError, TurnCancelled, TurnTimeout, unknown
 from ..model.turn import Turn
@@ -68,15 +69,28 @@ class TurnQueue:
             if not request.done.set_running_or_notify_cancel():
                 request.turn.status = "cancelled"
                 continue
+            joined = self._coalesce(request)
             self.running, self._context.desk = request, request.desk
             error = await self._run(request)
             self.running, self._context.desk = None, Desk()
             self._on_turn(request.turn)
-            if error:
-                error.turn = request.turn
-                request.done.set_exception(error)
-            else:
-                request.done.set_result(request.turn)
+            for done in (request.done, *joined):
+                if error:
+                    error.turn = request.turn
+                    done.set_exception(error)
+                else:
+                    done.set_result(request.turn)
+
+    def _coalesce(self, request: Request) -> list[Future[Turn]]:
+        joined = []
+        while request.coalesces and self.waiting and self.waiting[0].coalesces:
+            other = self.waiting.pop(0)
+            if other.done.set_running_or_notify_cancel():
+                request.turn.prompt += f"\n\n{other.turn.prompt}"
+                request.turn.attachments += other.turn.attachments
+                request.attachments = (*request.attachments, *other.attachments)
+                joined.append(other.done)
+        return joined
 
     async def _run(self, request: Request) -> AcpError | None:
         transcript = self._context.transcript

@@ -25,6 +25,8 @@ class Request:
     keep: bool = False
     independent: bool = False
     """An item of `map`: no turn comes before or after it."""
+    coalesces: bool = False
+    """Whether it may be sent as one prompt with its neighbours in the queue that say so too."""
     desk: Desk = field(default_factory=Desk)
     done: Future[Turn] = field(default_factory=Future)
     stopped: TurnCancelled | None = None
@@ -36,6 +38,9 @@ class Responder(Protocol):
 
     async def open(self) -> None:
         """Get ready for the first turn."""
+
+    async def configure(self, key: str, wanted: str | bool) -> None:
+        """Change an option of the session."""
 
     async def respond(self, request: Request) -> None:
         """Put the turn's items in the transcript, where it has begun and will be ended. Raises if it fails."""

@@ -125,7 +125,14 @@ def test_late_updates_go_to_the_turn_where_their_item_began(transcript):
     apply(transcript, chunk("Its own", messageId="n"))
     transcript.end("completed")
     assert (first.tool_calls[0].status, first.text) == ("completed", "Early and late")
-    assert not second.items
+    assert second.text == "Its own" and not second.tool_calls
+
+
+def test_an_agent_that_reuses_a_message_id_keeps_its_answers_apart(transcript):
+    for answer in ("One", "Two", "Three"):
+        apply(transcript, chunk(answer, messageId="m"), chunk("!", messageId="m"))
+        next_turn(transcript)
+    assert [turn.text for turn in transcript.turns[:3]] == ["One!", "Two!", "Three!"]
 
 
 def test_an_id_that_is_announced_again_is_a_new_call(transcript):
