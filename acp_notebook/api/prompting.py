@@ -1,6 +1,6 @@
 """From a caller's prompt to a request in a session's queue, shown while it runs."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
@@ -58,6 +58,9 @@ def make_requests(engine: Engine, prompts: Sequence[str], options: PromptOptions
             keep=options.get("keep", False),
             done=TurnFuture(engine),
         )
+        for attachment in request.attachments:
+            if engine.options.tape and attachment.fingerprint:
+                attachment.fingerprint()  # It is cached now, before later cells can change the value.
         requests.append(request)
     return requests
 
@@ -181,8 +184,10 @@ def mapping(engine: Engine, requests: list[Request], concurrency: int, *, lenien
     """The job gives values or turns. A failure is raised after the rest have finished, unless `lenient`."""
     board = current_host().board(engine, len(requests))
     batch = Batch(engine, requests, board.start)
+    seen = Counter[str]()
     for request in requests:
-        request.independent = True
+        request.independent, request.repeat = True, seen[request.turn.prompt]
+        seen[request.turn.prompt] += 1
         request.done.add_done_callback(lambda done: board.advance(failed=done.exception() is not None))
 
     async def run() -> list[Any]:

@@ -166,7 +166,7 @@ class BaseSession:
         """Start the agent again, and keep the conversation."""
         await self.engine.queue.stop_all()
         await self.engine.conversation.disconnect()
-        await self.engine.conversation.open()
+        await self.engine.responder.open()
 
     @loop_operation
     async def undo(self) -> list[Path]:

@@ -26,7 +26,7 @@ class CallerDesk(Desk):
     def __init__(self, host: "Host", owner: Engine) -> None:
         self.host = host
         self.owner = owner
-        self.cell_id = host.cell_id()
+        self.cell_id, self.execution, self.attended = host.cell_id(), host.execution(), host.has_stdin()
 
     async def read_line(self, prompt: str, *, secret: bool = False) -> str | None:
         def read() -> str | None:

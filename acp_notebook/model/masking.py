@@ -81,8 +81,8 @@ class Masker:
                 text = "".join(parts)
         return text
 
-    def relative(self, text: str) -> str:
-        return self._root.sub(".", text) if self._root and self.root in text else text
+    def relative(self, text: str, to: str = ".") -> str:
+        return self._root.sub(to, text) if self._root and self.root in text else text
 
     def scrub(self, text: str) -> str:
         """Both: the text as a notebook may save it."""

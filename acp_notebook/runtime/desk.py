@@ -15,6 +15,10 @@ class Desk:
 
     cell_id = ""
     """The front end's id for the cell that started the operation."""
+    execution = 0
+    """Differs for each run of that cell."""
+    attended = False
+    """Whether there is a front end or a terminal to ask."""
 
     async def watching(self) -> bool:
         """Whether a page shows our buttons and forms."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..model.errors import AcpError, UsageError
+from ..model.errors import AcpError, TapeError, UsageError
 from ..model.events import Event
 from .archive import Archive
 from .context import Context
@@ -84,6 +84,8 @@ class Engine:
         return child
 
     async def fork(self, name: str, desk: Desk) -> "Engine":
+        if self.options.tape and self.options.tape_mode == "replay":
+            raise TapeError("A fork needs an agent, and replay mode starts none. Use --tape-mode auto.")
         await self.queue.drained()
         child = self.branch(replace(self.options, name=name, tape=None))
         source, state = self.conversation, self.transcript.state

@@ -14,6 +14,7 @@ from .request import Request
 from .wire.link import Link
 
 CANCEL_GRACE_SECONDS = 5.0
+SENT_BACK = "The answer did not fit the type, so it was sent back"
 _TYPED_RETRIES = 2
 _TRAILING_QUIET_SECONDS = 0.15
 _TRAILING_ROUNDS = 20
@@ -57,7 +58,13 @@ class LiveResponder:
         preface = conversation.preface()
         blocks = [*([] if is_command else preface), text_block(request.turn.prompt)]
         for attachment in request.attachments:
-            blocks += attachment_blocks(attachment, link, context.masker, remote=context.options.remote)
+            blocks += attachment_blocks(
+                attachment,
+                link,
+                context.masker,
+                remote=context.options.remote,
+                resources=context.quirks.takes_resources,
+            )
         if request.answer_type:
             blocks.append(text_block(f"\n\n{request.answer_type.instructions}"))
         try:
@@ -90,7 +97,7 @@ class LiveResponder:
                 problem, read = str(error), len(answers)
             if not retries_left:
                 raise InvalidAnswer(f"The answer did not fit the type, three times. The last problem: {problem}")
-            self._context.transcript.notify("The answer did not fit the type, so it was sent back", problem, "warning")
+            self._context.transcript.notify(SENT_BACK, problem, "warning")
             await self._exchange(
                 await self._conversation.open(), [text_block(f"{problem}\n\n{request.answer_type.instructions}")]
             )

@@ -25,6 +25,8 @@ class Request:
     keep: bool = False
     independent: bool = False
     """An item of `map`: no turn comes before or after it."""
+    repeat: int = 0
+    """How many earlier items of its `map` have the same prompt."""
     coalesces: bool = False
     """Whether it may be sent as one prompt with its neighbours in the queue that say so too."""
     desk: Desk = field(default_factory=Desk)

@@ -3,13 +3,14 @@
 import inspect
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ..model import limits
 from ..model.attachment import Attachment
 from ..model.text import shorten
+from .drawing import drawing_fingerprint
 from .fingerprint import fingerprint
 from .images import IMAGES, as_png
 from .kinds import DATA, TABLES, is_a, outline
@@ -27,14 +28,15 @@ def describe(name: str, value: object) -> Attachment:
     label = f"{name} ({type(value).__name__})"
     try:
         if is_a(value, *IMAGES):
-            return Attachment(label=label, content=as_png(value), mime_type="image/png")
+            drawing = cache(partial(drawing_fingerprint, value))
+            return Attachment(label=label, content=as_png(value), mime_type="image/png", fingerprint=drawing)
         details = _details(name, value)
     except Exception as error:
         details = f"It could not be shown: {safe_repr(error, '', 300)}"
     return Attachment(
         label=label,
         content=shorten(f"{_heading(name, value)}\n{details}", limits.MODEL_TEXT_CHARS),
-        fingerprint=partial(fingerprint, value) if is_a(value, *DATA) else None,
+        fingerprint=cache(partial(fingerprint, value)) if is_a(value, *DATA) else None,
     )
 
 

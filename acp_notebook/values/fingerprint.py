@@ -46,7 +46,7 @@ def _chunks(value: Any) -> Iterator[bytes | list[Any]]:
 
 def _pandas_chunks(column: Any) -> Iterator[bytes | list[Any]]:
     pandas = sys.modules["pandas"]
-    yield [str(column.dtype)]
+    yield ["object" if str(column.dtype) == "str" else str(column.dtype)]  # pandas 3 gave text a type of its own.
     for part in _slices(len(column)):
         chunk = column[part] if is_a(column, "pandas.Index") else column.iloc[part]
         # pandas hashes objects by their text, so that 1 and "1" would be alike.
