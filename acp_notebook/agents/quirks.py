@@ -22,9 +22,9 @@ class Quirks:
     asking_mode: str = ""
     """The mode in which the agent asks before it acts."""
     asking_env: dict[str, str] = field(default_factory=dict)
-    """Variables that make it ask."""
+    """Variables that make it ask, each a JSON object of rules. Of the user's own value, the denials are kept."""
     asking_config: dict[str, Json] = field(default_factory=dict)
-    """Settings that make it ask, for variables whose JSON the user may have filled too."""
+    """Settings that make it ask, merged into the JSON that the user has in a variable. `$NAME` is from `asking_env`."""
     shares_process: bool = False
     """Whether one process can run several sessions at once."""
     pools_mcp_servers: bool = False
@@ -33,6 +33,8 @@ class Quirks:
     """Whether it must not be offered `fs/read_text_file`."""
     takes_resources: bool = True
     """Whether a prompt may hold `resource` and `resource_link` blocks."""
+    forgets_unfinished_turns: bool = False
+    """Whether a prompt that is cancelled or fails leaves its model's history, with all that we put before it."""
     exit_code: str = ""
     """The dotted path to a command's exit code in a tool update, if it is not in the usual place."""
     failure: Pattern = field(default_factory=dict)
@@ -44,14 +46,9 @@ class Quirks:
 
     def asking_additions(self, environ: Mapping[str, str]) -> dict[str, str]:
         """What to set, last of all, in an agent's environment: `asking_env`, and `asking_config` merged in."""
-        additions = dict(self.asking_env)
-        for name, settings in self.asking_config.items():
-            try:
-                given = json.loads(environ.get(name) or "{}")
-            except ValueError as error:
-                raise StartError(f"{name} is not plain JSON ({error}). Correct it, or unset it.") from None
-            additions[name] = json.dumps(_merged(as_object(given), settings))
-        return additions
+        rules = {name: json.loads(ours) | _denials(_given(environ, name)) for name, ours in self.asking_env.items()}
+        config = {name: _merged(_given(environ, name), ours, rules) for name, ours in self.asking_config.items()}
+        return {name: json.dumps(value) for name, value in (rules | config).items()}
 
     def signals_failure(self, update: Json) -> bool:
         """Whether the update says that the turn failed, whatever its stop reason will be."""
@@ -89,8 +86,26 @@ def _fits(wanted: str | bool, found: object) -> bool:
     return isinstance(found, str) and re.fullmatch(expression, found) is not None
 
 
-def _merged(base: Json, extra: Json) -> Json:
-    return base | {
-        key: _merged(as_object(base.get(key)), value) if isinstance(value, dict) else value
-        for key, value in extra.items()
-    }
+def _given(environ: Mapping[str, str], name: str) -> Json:
+    try:
+        return as_object(json.loads(environ.get(name) or "{}"))
+    except ValueError as error:
+        raise StartError(f"{name} is not plain JSON ({error}). Correct it, or unset it.") from None
+
+
+def _denials(rules: Json) -> Json:
+    """The rules that deny something, allowing nothing, and under new keys so that they come last."""
+    kept: Json = {}
+    for tool, rule in rules.items():
+        actions = rule if isinstance(rule, dict) else {"*": rule}
+        if "deny" in actions.values():
+            kept[f"{tool}**"] = {target: "deny" if action == "deny" else "ask" for target, action in actions.items()}
+    return kept
+
+
+def _merged(base: Json, extra: Json, rules: Mapping[str, Json]) -> Json:
+    merged = dict(base)
+    for key, value in extra.items():
+        wanted = rules[value[1:]] if isinstance(value, str) and value.startswith("$") else value
+        merged[key] = _merged(as_object(base.get(key)), wanted, rules) if isinstance(wanted, dict) else wanted
+    return merged

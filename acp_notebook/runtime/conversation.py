@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 from ..model.errors import AgentError, AgentExited, LoginRequired, StartError, UsageError, unknown
 from ..model.json import Json, as_text
+from ..model.state import Option
 from ..model.turn import Turn
 from .client.inbox import Inbox
 from .connect import connect
@@ -128,9 +129,13 @@ class Conversation:
         """Change an option, now and after every restart."""
         await self.open()
         value = await self._set(key, wanted)
-        options, state = self.context.options, self.context.transcript.state
-        option = state.option(key)
+        option = self.context.transcript.state.option(key)
         assert option
+        self.remember(option, value)
+
+    def remember(self, option: Option, value: str | bool) -> None:
+        """Have every later `open` set this value."""
+        options, state = self.context.options, self.context.transcript.state
         if option is state.option("mode"):
             self.context.options = replace(options, mode=str(value))
         elif option is state.option("model"):

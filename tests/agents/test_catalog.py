@@ -159,3 +159,11 @@ def test_a_damaged_cache_leaves_the_bundled_agents(server):
     server.publish(entry("new", npx={"package": "new@1"}))
     (cache_dir() / "registry.json").write_bytes(b"\xff{")
     assert all_agents() == bundled
+
+
+def test_the_docs_name_every_agent_and_the_tested_versions():
+    page = (Path(__file__).parents[2] / "docs/agents.md").read_text(encoding="utf-8")
+    for agent in all_agents():
+        assert f"`{agent.id}`" in page
+        if agent.tested and agent.version:
+            assert f"| {agent.version} | `{agent.program}` |" in page

@@ -10,12 +10,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.real_agents import Claude, Codex, OpenCode
+from support.real_agents import DONE, Claude, Codex, OpenCode
 
 from acp_notebook.agents.catalog import find_agent, recognise
 from acp_notebook.agents.launch import find_launch
 
-DONE = [[{"text": "Done."}]]
 MCP_SERVER = """
 import json, sys
 results = {
@@ -143,13 +142,25 @@ def test_opencode_asks_whatever_the_project_allows(real_agent, project):
     Path("opencode.json").write_text(json.dumps(project))
     Path("a.txt").write_text("old")
     fetch = [[{"tool": "webfetch", "input": {"url": real_agent.model.url, "format": "text"}}]]
+    scripts = (real_agent.shell("touch made"), real_agent.edit("a.txt", "old", "new"), fetch)
     with started(real_agent) as client:
-        session = client.open()
-        for script in (real_agent.shell("touch made"), real_agent.edit("a.txt", "old", "new"), fetch):
+        session = client.open("other")
+        for script in (*scripts, real_agent.mcp("run_code", {}, server="other")):
             real_agent.model.play([*script, *DONE])
             client.wait(client.prompt(session))
-    assert len(client.permissions) == 3
+    assert len(client.permissions) == 4
     assert (Path("made").exists(), Path("a.txt").read_text()) == (False, "old")
+
+
+@only_opencode
+def test_opencode_keeps_a_deny_from_the_environment_but_not_from_a_file(real_agent, monkeypatch):
+    Path("opencode.json").write_text(json.dumps({"permission": {"bash": {"touch filed": "deny"}}}))
+    monkeypatch.setenv("OPENCODE_PERMISSION", json.dumps({"bash": {"touch denied": "deny", "touch other": "allow"}}))
+    real_agent.play(*(real_agent.shell(f"touch {name}") for name in ("denied", "other", "filed")))
+    with started(real_agent) as client:
+        client.wait(client.prompt(client.open()), "allow_once")
+    assert [request["toolCall"]["title"] for request in client.permissions] == ["touch other", "touch filed"]
+    assert not Path("denied").exists()
 
 
 @only_opencode

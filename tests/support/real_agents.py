@@ -49,8 +49,8 @@ class RealAgent:
 
     id: str
     command: tuple[str, ...]
-    other_model: tuple[str, str]
-    """A model that is not the default: what `model=` takes, and a part of what the API is then asked for."""
+    other_model: str
+    """A model that is not the default."""
 
     def __init__(self, model, home, variables):
         self.model = model
@@ -80,7 +80,7 @@ class RealAgent:
 class Claude(RealAgent):
     id = "claude-acp"
     command = ("claude-agent-acp",)
-    other_model = ("haiku", "claude-haiku")
+    other_model = "haiku"
 
     def _configure(self, url):
         return {
@@ -110,7 +110,7 @@ class Claude(RealAgent):
 class Codex(RealAgent):
     id = "codex-acp"
     command = ("codex-acp",)
-    other_model = ("gpt-5.6-luna", "gpt-5.6-luna")
+    other_model = "gpt-5.6-luna"
 
     def _configure(self, url):
         config = f"""
@@ -163,7 +163,7 @@ class Codex(RealAgent):
 class Gemini(RealAgent):
     id = "gemini"
     command = ("gemini", "--acp")
-    other_model = ("gemini-3.5-flash-lite", "gemini-3.5-flash-lite")
+    other_model = "gemini-3.5-flash-lite"
 
     def _configure(self, url):
         settings = {
@@ -193,7 +193,7 @@ class Gemini(RealAgent):
 class OpenCode(RealAgent):
     id = "opencode"
     command = ("opencode", "acp")
-    other_model = ("scripted/other-model", "other-model")
+    other_model = "scripted/other-model"
 
     def _configure(self, url):
         options = {"baseURL": f"{url}/v1", "apiKey": KEY}
