@@ -25,17 +25,23 @@ def fix_prompt(source: str, report: str) -> str:
 
 class Failures:
     def __init__(self) -> None:
-        self._last: tuple[str, BaseException] | None = None
+        self._last: tuple[str, BaseException | str] | None = None
 
     def after_cell(self, result: Any) -> None:
         error = result and (result.error_before_exec or result.error_in_exec)
         if isinstance(error, Exception) and not isinstance(error, AcpError):
             self._last = (result.info.raw_cell, error)
 
+    def select(self, source: str, report: str) -> None:
+        """Take a failure from the page, which also has those of earlier cells and earlier kernels."""
+        self._last = (source, report)
+
     def prompt(self, mask: Callable[[str], str]) -> str:
         if not self._last:
             raise UsageError("No cell has failed since the extension was loaded. Run the cell again first.")
         source, error = self._last
+        if isinstance(error, str):
+            return fix_prompt(mask(source), mask(plain(error)))
         # The first frame is IPython's own, and so are all those of a cell that does not compile.
         frames = None if isinstance(error, SyntaxError) else error.__traceback__ and error.__traceback__.tb_next
         report = "".join(traceback.format_exception(type(error), error, frames))

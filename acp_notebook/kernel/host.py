@@ -2,8 +2,9 @@
 
 import asyncio
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -17,6 +18,7 @@ from ..render.painter import Painter
 from ..runtime.engine import Engine
 from ..runtime.request import Request
 from ..runtime.toolbox import Toolbox
+from .page.extension import Extension
 from .stages import CellBoard, CellStage, ProgressDesk
 from .tap import Tap
 from .tools.cells import Cells, HistoryCells
@@ -71,6 +73,7 @@ class NotebookHost(ShellHost):
         self.tap = Tap(kernel)
         self.page_seen = asyncio.Event()
         """Set, on the runtime's loop, once a page has said hello."""
+        self.extension = Extension(kernel, self.tap, self.page_seen.set)
         formatter: Any = shell.display_formatter
         formatter.mimebundle_formatter.for_type(Turn, self._format_turn)
 
@@ -89,14 +92,16 @@ class NotebookHost(ShellHost):
 
     def may_have_page(self) -> bool:
         """False under nbval, nbconvert and papermill, which would save a widget's state, and under `%%capture`."""
-        return self.tap.available and self.tap.allows_stdin and self._publishes()
+        return self.tap.available and self.tap.allows_stdin and self._publishes() and not self.extension.lacks_widgets()
 
     def findings(self) -> list[tuple[str, str, str]]:
-        if not self.tap.available:
-            return [("Buttons", "problem", "Clicks cannot reach this version of ipykernel, so input() is used.")]
-        if self.page_seen.is_set():
-            return [("Buttons", "ok", "The page has shown our widgets.")]
-        return [("Buttons", "note", "No page has said hello yet. If none does, install anywidget where Jupyter runs.")]
+        return [("Buttons", *self._buttons()), self.extension.finding()]
+
+    def cells(self, engine: Engine) -> Cells:
+        return self.extension.cells(engine.context.desk) or super().cells(engine)
+
+    def open_notebooks(self) -> Collection[Path]:
+        return self.extension.open_notebooks()
 
     def cell_id(self) -> str:
         return as_text(dig(self._kernel.get_parent("shell"), "metadata", "cellId"))
@@ -105,16 +110,40 @@ class NotebookHost(ShellHost):
         return ProgressDesk(self, owner) if progress and self._publishes() else super().desk(owner)
 
     def stage(self, engine: Engine, request: Request, *, keep: bool) -> Stage:
-        return CellStage(self, engine, request, keep=keep)
+        stage = CellStage(self, engine, request, keep=keep)
+        if self.tap.allows_stdin:
+            # Under `%%capture` the cell shows nothing that a reloaded page should get back.
+            shown = keep if self._publishes() else None
+            self.extension.runs.follow(self.extension.current_run(), engine, request, keep=shown)
+        return stage
 
     def board(self, engine: Engine, total: int) -> Board:
-        return CellBoard(self, engine, total)
+        return _FollowedBoard(self, engine, total) if self.tap.allows_stdin else CellBoard(self, engine, total)
+
+    def _buttons(self) -> tuple[str, str]:
+        if not self.tap.available:
+            return "problem", "Clicks cannot reach this version of ipykernel, so input() is used."
+        if self.page_seen.is_set():
+            return "ok", "The page can show our widgets."
+        return "note", "No page has said hello yet. If none does, install anywidget where Jupyter runs."
 
     def _publishes(self) -> bool:
         return hasattr(self.shell.display_pub, "pub_socket")
 
     def _format_turn(self, turn: Turn) -> Json:
         return Painter(turn, turn.masker or Masker()).outputs(embed_images=True)[0]
+
+
+class _FollowedBoard(CellBoard):
+    """The items of a `map` reach the notebook that began it."""
+
+    def __init__(self, host: NotebookHost, owner: Engine, total: int) -> None:
+        super().__init__(host, owner, total)
+        self._runs, self._run = host.extension.runs, host.extension.current_run()
+
+    def start(self, request: Request, worker: Engine) -> None:
+        super().start(request, worker)
+        self._runs.follow(self._run, worker, request, keep=None)
 
 
 @cache

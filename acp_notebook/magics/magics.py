@@ -35,7 +35,9 @@ class AcpMagics(Magics):
     def acp(self, line: str, cell: str | None = None) -> None:
         """Work with an ACP agent: `%acp start claude-acp`, then prompt it with `%%acp`. `%acp` lists the commands."""
         from .commands import run
+        from .toolbar import attach
 
+        attach(self.shell)
         run(self, line, cell)
 
     @context_matcher()  # type: ignore[untyped-decorator]
@@ -47,9 +49,11 @@ class AcpMagics(Magics):
         return complete(self, context)
 
 
-def load(shell: Any) -> None:
+def load(shell: Any) -> AcpMagics:
     # After `%reload_ext` the first instance stays, with its settings and hooks.
     if "AcpMagics" not in shell.magics_manager.registry:
         shell.register_magics(magics := AcpMagics(shell))
         shell.events.register("post_run_cell", magics.failures.after_cell)
         shell.Completer.custom_matchers.append(magics.complete)
+    loaded: AcpMagics = shell.magics_manager.registry["AcpMagics"]
+    return loaded
