@@ -24,7 +24,11 @@ _ENVELOPE = re.compile(
 )
 _STRING = rb'[^"\\\x00-\x1f]*+(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\\x00-\x1f]*+)*+'
 _TEXT_FIELD = re.compile(rb'[{,]\s*"text"\s*:\s*"(%s)"' % _STRING)
-_WHOLE_STRING = re.compile(_STRING)
+# One that starts inside a character would mend it only if it happened to arrive with the rest.
+_WHOLE_STRING = re.compile(rb"(?![\x80-\xbf])" + _STRING)
+_ESCAPES = re.compile(_STRING)
+_FIRST_HALF = re.compile(rb"\\u[dD][89abAB][0-9a-fA-F]{2}")
+_TEXT = ("params", "update", "content", "text")
 
 
 def _parse(line: bytes) -> object:
@@ -51,6 +55,7 @@ class Framer:
         self._log = log
         self._partial = bytearray()
         self._skipping = False
+        self._held = b""
 
     def feed(self, data: bytes) -> list[Json]:
         first, *lines = data.split(b"\n")
@@ -62,7 +67,7 @@ class Framer:
                 messages += self._reject(bytes(self._partial[: limits.MEGABYTE]), reason)
                 self._partial, self._skipping = bytearray(), True
         if lines:
-            lines = [bytes(self._partial), *lines]
+            lines, self._held = [self._held, bytes(self._partial), *lines], b""
             self._partial, self._skipping = bytearray(lines.pop()), False
             messages += self._read(lines)
         return messages
@@ -80,7 +85,7 @@ class Framer:
                 yield from self._reject(line, "not JSON, or nested too deeply")
                 continue
             if isinstance(parsed, dict) and (content := _text_chunk(parsed)):
-                position = _join_run(content, lines, position)
+                position, self._held = _join_run(content, lines, position)
                 # Without its text: a secret that is split between chunks could not be masked.
                 kind = parsed["params"]["update"]["sessionUpdate"]
                 self._log.add("←", f"{kind}, {len(content['text'])} characters".encode())
@@ -103,15 +108,16 @@ class Framer:
         return [{"id": message_id, "error": {"code": UNPARSABLE, "message": f"its response was unreadable ({reason})"}}]
 
 
-def _join_run(content: Json, lines: list[bytes], start: int) -> int:
-    """Add to a chunk's `content` the lines from `start` that differ from it only in their text. Returns their end.
+def _join_run(content: Json, lines: list[bytes], start: int) -> tuple[int, bytes]:
+    """Add to a chunk's `content` the lines from `start` that differ from it only in their text.
 
-    Comparing bytes takes a fraction of the time of parsing each line.
+    Comparing bytes takes a fraction of the time of parsing each line. Returns the run's end and, if it stops in the
+    middle of a surrogate pair whose second half may still come, a line that holds the first half.
     """
     line = lines[start - 1]
-    fields = list(_TEXT_FIELD.finditer(line)) if start < len(lines) else []
-    if len(fields) != 1 or _parse(b'"%s"' % fields[0][1]) != content["text"]:
-        return start
+    fields = list(_TEXT_FIELD.finditer(line))
+    if len(fields) != 1:
+        return start, b""
     left, right = fields[0].span(1)
     before, after, right = line[:left], line[right:], right - len(line)
     pieces = [fields[0][1]]
@@ -119,8 +125,14 @@ def _join_run(content: Json, lines: list[bytes], start: int) -> int:
     for position in range(start, len(lines)):
         other = lines[position]
         piece = other[left:right]
-        if not (piece and other.startswith(before) and other.endswith(after) and is_string(piece)):
+        if not (len(other) >= left - right and other.startswith(before) and other.endswith(after) and is_string(piece)):
             break
         pieces.append(piece)
-    content["text"] = _parse(b'"%s"' % b"".join(pieces))
-    return start + len(pieces) - 1
+    end, text, half = start + len(pieces) - 1, b"".join(pieces), b""
+    if end == len(lines) and _FIRST_HALF.fullmatch(text[-6:]) and _ESCAPES.fullmatch(text[:-6]):
+        text, half = text[:-6], text[-6:]
+    # The field that was found must be the chunk's own.
+    if (end == start and not half) or dig(_parse(before + pieces[0] + b"." + after), *_TEXT) != content["text"] + ".":
+        return start, b""
+    content["text"] = _parse(b'"%s"' % text)
+    return end, half and before + half + after
