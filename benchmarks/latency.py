@@ -25,7 +25,8 @@ import numpy, pandas, time, tracemalloc
 from acp_notebook.values.describe import describe
 def frame(rows):
     numbers = numpy.random.default_rng(0).random(rows)
-    return pandas.DataFrame({"a": numbers, "b": numpy.arange(rows), "c": numpy.where(numbers < 0.1, numpy.nan, numbers)})
+    gappy = numpy.where(numbers < 0.1, numpy.nan, numbers)
+    return pandas.DataFrame({"a": numbers, "b": numpy.arange(rows), "c": gappy})
 def timed(work, *arguments, **options):
     start = time.perf_counter()
     work(*arguments, **options)

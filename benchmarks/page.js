@@ -14,10 +14,11 @@
     );
 
   async function painted(look) {
-    for (;;) {
+    for (const deadline = now() + 40; now() < deadline; ) {
       const [seen, time] = await nextFrame(look);
       if (seen) return time;
     }
+    throw new Error(`The page never showed ${look}`);
   }
 
   function fill(sources) {
@@ -27,6 +28,14 @@
     cells.deleteCellRange(sources.length, cells.cells.length);
     content.activeCellIndex = 0;
   }
+
+  // Marks the tasks in which JupyterLab sanitises a cell's outputs to look for headings.
+  const { prototype } = panel().content.widgets[0].constructor;
+  const { getHeadings } = prototype;
+  prototype.getHeadings = function () {
+    performance.mark("contents");
+    return getHeadings.call(this);
+  };
 
   window.bench = {
     fill,

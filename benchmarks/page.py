@@ -48,16 +48,23 @@ class Page:
         self.fill(*(f"%%acp --background --session s{n}\nplay {turn}" for n, turn in enumerate(turns)))
         return self.until_last_word()
 
-    def longest_task(self, verb, make, size):
-        """The most processor time that one task of the main thread takes, up to a second after the turn."""
+    def longest_tasks(self, verb, make, size):
+        """The most processor time in one task of the main thread: the scan for headings apart, and that scan."""
         self.fill(f"%%acp\n{verb} {self._rig.turn(make, size)}")
         browser = self._page.context.browser
-        browser.start_tracing(page=self._page, categories=["disabled-by-default-devtools.timeline"])
+        browser.start_tracing(
+            page=self._page, categories=["disabled-by-default-devtools.timeline", "blink.user_timing"]
+        )
         self.until_last_word()
         self._page.wait_for_timeout(1200)
         events = json.loads(browser.stop_tracing())["traceEvents"]
-        mains = {(event["pid"], event["tid"]) for event in events if event["args"].get("name") == "CrRendererMain"}
-        return max(event.get("tdur", 0) for event in events if (event["pid"], event["tid"]) in mains) / 1e6
+        scans = [event for event in events if event["name"] == "contents"]
+        longest = [0, 0]
+        for task in events:
+            if task["name"] == "RunTask" and task["tid"] == scans[0]["tid"] and "tdur" in task:
+                is_scan = any(0 <= scan["ts"] - task["ts"] <= task["dur"] for scan in scans)
+                longest[is_scan] = max(longest[is_scan], task["tdur"] / 1e6)
+        return longest
 
     def paint_delays(self, count):
         self.fill(f"%%acp\npace {(turn := self._rig.turn(numbered_words, count))}")
@@ -83,13 +90,14 @@ def figures(rig):
     late = statistics.quantiles(page.paint_delays(PACED_WORDS)[1:], n=20)[-1]
     yield Figure("Paced stream: the rest, 95th percentile", late, FRAME, "a frame", at_most=4)
     for verb, label in {"drip": "streams for 4 s", "play": "arrives at once"}.items():
-        task = page.longest_task(verb, long_turn, LONG_TURN)
+        task, scan = page.longest_tasks(verb, long_turn, LONG_TURN)
         yield Figure(f"Longest task while a 200 kB answer {label}", task, LONG_TASK, "a long task", at_most=1)
+    yield Figure("JupyterLab's scan for headings afterwards", scan, LONG_TASK, "a long task", at_most=1)
 
     for name, (make, size) in SHAPES.items():
         small, large = page.play(make, size // 10), page.play(make, size)
         yield Figure(f"{name}: until painted", large, small, TENTH, at_most=12)
-        yield Figure(f"{name}: longest task", page.longest_task("drip", make, size), LONG_TASK, "a long task")
+        yield Figure(f"{name}: longest task", page.longest_tasks("drip", make, size)[0], LONG_TASK, "a long task", 1)
 
     page.run(*(f"{START} --name s{number}" for number in range(SESSIONS)))
     yield Figure(f"{SESSIONS} sessions at once", page.together(SESSIONS), page.together(1), "one", 1.2 * SESSIONS)

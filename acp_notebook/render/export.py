@@ -30,7 +30,7 @@ def to_html(turns: Iterable[Turn], masker: Masker, title: str) -> str:
     body = "\n".join(
         transcript(
             f'<div class="acp-prompt">{escape(lens.whole(turn.prompt))}</div>'
-            + Painter(turn, masker).pages(full=True, embed_images=True)[0].html,
+            + Painter(turn, masker).whole(full=True).html,
             can_copy=False,
         )
         for turn in turns

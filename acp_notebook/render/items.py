@@ -12,6 +12,7 @@ from .lens import Lens, unfinished
 from .markup import MUTED, RULE, Block, fold, join, muted
 from .prose import Prose
 
+MESSAGE = '<div class="acp-message">'
 ROLE_LABELS = {"reasoning": "Reasoning", "user": "User", "relay": "Message between agents"}
 _CHECKS = {"completed": ("☑", "x"), "in_progress": ("▸", ">")}
 _SEVERITIES = {"warning": ("warn", "Warning: "), "error": ("bad", "Error: ")}
@@ -37,12 +38,12 @@ def _aside(label: str, body: str, *, is_open: bool) -> str:
 
 
 def _message(message: Message, lens: Lens, prose: Prose) -> Block:
-    source = lens.whole(str(message.body))
+    source = prose.clean(str(message.body), lens)
     if not message.done:
         source = source[: len(source) - unfinished(source, lens.masker.secrets, 4)]
     html = prose.render(source, done=message.done)
     if not (label := ROLE_LABELS.get(message.role)):
-        return Block(f'<div class="acp-message">{html}</div>', source.strip("\n"))
+        return Block(f"{MESSAGE}{html}</div>", source.strip("\n"))
     is_open = message.role != "reasoning" or not message.done
     return Block(_aside(label, html, is_open=is_open), f"[{label}]\n{indent(source.strip(), '  ')}")
 

@@ -36,6 +36,10 @@ _REWRITTEN = re.compile(
     r'|span class="math math-(?P<math>\w+)">(?P<tex>[^<]*)</span>'
     r"|input [^>]*>\n)"
 )
+# JupyterLab parses every inline style of an output, and lists its headings in the notebook's table of contents.
+_LIGHTER = {f'<{cell} style="text-align: right">': f'<{cell} align="right">' for cell in ("td", "th")} | {
+    f"<h{level}>": f'<h{level} class="tocSkip">' for level in range(1, 7)
+}
 
 Memo = Callable[[Callable[[str, str], str], str, str], str]
 """Calls a costly function of two strings, or remembers what it gave."""
@@ -56,9 +60,14 @@ def _address(attribute: str) -> str:
     return unescape(attribute).replace("%EF%B7%90", "").replace("%EF%B7%91", "$")
 
 
+def outline(source: str) -> str:
+    """HTML that shows the source's structure. It is not fit for a page."""
+    return pyromark.html(_mark(source), options=OPTIONS)
+
+
 def ends_outside_code(source: str) -> bool:
     """Whether a paragraph could follow the source, which ends with a blank line."""
-    return ("```" not in source and "~~~" not in source) or pyromark.html(_mark(source) + "x").endswith("<p>x</p>\n")
+    return ("```" not in source and "~~~" not in source) or outline(source + "x").endswith("<p>x</p>\n")
 
 
 def link_definitions(source: str) -> dict[str, str]:
@@ -90,5 +99,7 @@ def to_html(source: str, highlighter: Callable[[str, str], str], memo: Memo, lin
     html = pyromark.html(
         _mark(source), options=OPTIONS, highlight=set_aside, broken_link_callback=resolve if links else None
     )
+    for tag, lighter in _LIGHTER.items():
+        html = html.replace(tag, lighter)
     between = _unmark(_REWRITTEN.sub(rewrite, html)).split("<pre/>")
     return "".join([text + block for text, block in zip(between, [*blocks, ""], strict=True)])

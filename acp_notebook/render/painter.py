@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..model.items import Compaction, Item, Message, Subagent, ToolCall
 from ..model.masking import Masker
 from ..model.turn import Turn
-from . import Bundle
+from . import Bundle, paging
 from .items import footer, header, is_asking, nested, render_item
 from .lens import Lens
 from .markup import Block
@@ -89,27 +89,13 @@ class Painter:
         painted = [(item, self._paint(item, lens)) for family in families.values() for item in family]
         return [(None, header(self.turn, lens)), *painted, (None, footer(self.turn, lens))]
 
-    def pages(self, *, full: bool = False, embed_images: bool = False) -> list[Block]:
-        """The transcript without its stylesheet, broken after each item that has images unless they are embedded."""
-        pages: list[Block] = []
-        html: list[str] = []
-        text: list[str] = []
-        for _, block in self.blocks(full=full):
-            html.append(block.html)
-            text.append(block.text)
-            if embed_images:
-                html += [image.html for image in block.images]
-                text += ["[image]"] * len(block.images)
-            elif block.images:
-                pages.append(Block("".join(html), "\n\n".join(filter(None, text)), block.images))
-                html, text = [], []
-        if any(html) or not pages:
-            pages.append(Block("".join(html), "\n\n".join(filter(None, text))))
-        return pages
+    def whole(self, *, full: bool = False) -> Block:
+        """The transcript without its stylesheet, and with its images embedded."""
+        return paging.embedded([block for _, block in self.blocks(full=full)])
 
     def outputs(self, full: bool = False, embed_images: bool = False) -> list[Bundle]:
         """The static transcript. With `embed_images` it is exactly one bundle; `full` cuts nothing."""
-        pages = self.pages(full=full, embed_images=embed_images)
+        pages = [self.whole(full=full)] if embed_images else paging.pages([b for _, b in self.blocks(full=full)])
         style = stylesheet_for("".join(page.html for page in pages))
         bundles = []
         for page in pages:

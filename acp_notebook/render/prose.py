@@ -1,17 +1,13 @@
-"""A Markdown text that grows, rendered in sections so that only the last one is rendered again.
+"""A Markdown text that grows, rendered in sections so that only the last one is rendered again."""
 
-Where a section ends depends only on the text up to one character past that place, so any chunking gives the same HTML.
-"""
-
-import re
 from collections.abc import Callable
 
 from . import markdown
 from .code import highlight, runs
+from .lens import Lens
+from .sections import Cursor, next_section
 
-SECTION_CHARS = 4_000
-# After a blank line, such a character cannot continue a list or an indented block.
-_BOUNDARY = re.compile(r"\n\n(?=[^\s\d*+-])")
+SECTION = '<div class="acp-md">'
 
 
 class Prose:
@@ -19,31 +15,42 @@ class Prose:
         self._settled = ""
         self._sections: list[str] = []
         self._links: dict[str, str] = {}
-        self._reach = SECTION_CHARS
+        self._cursor = Cursor()
+        self._lines: tuple[object, str, str] = (None, "", "")
         # Code and formulas are remembered from one rendering to the next, and no longer.
         self._fresh: dict[tuple[object, str, str], str] = {}
         self._stale = self._fresh
+
+    def clean(self, text: str, lens: Lens) -> str:
+        """`lens.whole(text)`, reading only the lines that are new since the last call."""
+        masker = lens.masker
+        if any("\n" in word for word in (masker.root, *masker.secrets)):
+            return lens.whole(text)
+        view, read, cleaned = self._lines
+        if view != (lens.exact, masker.secrets) or not text.startswith(read):
+            read = cleaned = ""
+        end = max(len(read), text.rfind("\n") + 1)
+        cleaned += lens.whole(text[len(read) : end])
+        self._lines = ((lens.exact, masker.secrets), text[:end], cleaned)
+        return cleaned + lens.whole(text[end:])
 
     def render(self, source: str, *, done: bool = True) -> str:
         self._stale, self._fresh = self._fresh, {}
         links = markdown.link_definitions(source) if done else {}
         if links != self._links or not source.startswith(self._settled):
-            self._settled, self._sections, self._links, self._reach = "", [], links, SECTION_CHARS
-        start = len(self._settled)
-        while boundary := _BOUNDARY.search(source, start + self._reach):
-            section = source[start : boundary.end()]
-            if markdown.ends_outside_code(section):
-                self._sections.append(self._section(section, self._highlight))
-                start, self._reach = boundary.end(), SECTION_CHARS
-            else:
-                # Growing steps keep the search through a long code block linear.
-                self._reach = len(section) * 9 // 8
-        self._settled = source[:start]
-        last = self._section(source[start:], self._highlight if done else self._highlight_runs)
+            self._cursor, self._sections, self._links = Cursor(), [], links
+        while True:
+            section, self._cursor = next_section(source, self._cursor)
+            if not section:
+                break
+            self._sections.append(self._section(section, self._highlight))
+        start, header, _ = self._cursor
+        self._settled = source[: start + 1]
+        last = self._section(header + source[start:], self._highlight if done else self._highlight_runs)
         return "".join([*self._sections, last])
 
     def _section(self, source: str, highlighter: Callable[[str, str], str]) -> str:
-        return f'<div class="acp-md">{markdown.to_html(source, highlighter, self._memo, self._links)}</div>'
+        return f"{SECTION}{markdown.to_html(source, highlighter, self._memo, self._links)}</div>"
 
     def _highlight(self, code: str, language: str) -> str:
         return self._memo(highlight, code, language)

@@ -1,12 +1,18 @@
 """What a command or a tool printed, with its colours."""
 
 import re
+from copy import copy
+from functools import cache
 from html import escape
+from typing import TYPE_CHECKING
 
 from ..model.text import Text, cut_marker
 from .code import in_runs
 from .lens import SHOWN_CHARS, Lens, encodable, unfinished
 from .markup import Block
+
+if TYPE_CHECKING:
+    from ansi2html import Ansi2HTMLConverter
 
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,40}m")
 # Every other escape sequence and control character, but for tabs, line ends and carriage returns.
@@ -42,6 +48,14 @@ def _excerpt(output: Text, lens: Lens) -> str:
     return _tidy(head, lens) + reset + cut_marker(len(output) - len(head) - len(tail)) + _tidy(tail, lens)
 
 
+@cache
+def _converter() -> "Ansi2HTMLConverter":
+    """Building its palette takes longer than any conversion. It keeps state while it converts, so use a copy."""
+    from ansi2html import Ansi2HTMLConverter
+
+    return Ansi2HTMLConverter(inline=True)
+
+
 def printed(output: Text, lens: Lens) -> Block:
     text = lens.whole(str(output)) if lens.exact else _excerpt(output, lens).strip("\n")
     plain = _COLOUR.sub("", text)
@@ -50,7 +64,5 @@ def printed(output: Text, lens: Lens) -> Block:
     if text == plain:
         html = in_runs(escape(text, quote=False))
     else:
-        from ansi2html import Ansi2HTMLConverter
-
-        html = Ansi2HTMLConverter(inline=True).convert(text + "\x1b[0m", full=False)
+        html = copy(_converter()).convert(text + "\x1b[0m", full=False)
     return Block(f'<pre class="acp-output"><samp>{html}</samp></pre>', plain)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
+from weakref import WeakSet
 
 import anywidget
 import traitlets
@@ -16,10 +17,13 @@ from ..render.painter import Painter
 from ..render.style import all_rules, minify
 from .frames import Frames
 
-FRAME_SECONDS = 1 / 30
+FRAME_SECONDS = 1 / 60
+# For all views together. Jupyter Server drops a kernel's messages past 1,000 a second.
+_MOST_FRAMES_A_SECOND = 240
 # After a costly frame the pause is longer, so rendering never takes more than a fifth of the runtime's thread.
 _REST_FACTOR = 4
 _ACTIONS = ("hello", "bye", "stop", "decide", "answer")
+_watched: WeakSet["LiveView"] = WeakSet()
 
 
 def _asset(name: str) -> str:
@@ -43,7 +47,7 @@ class LiveView(anywidget.AnyWidget):
         self._painter, self._loop, self._act = painter, loop, act
         self._frames = Frames(painter)
         self._timer: asyncio.Handle | None = None
-        self._is_watched = self._is_finished = False
+        self._is_finished = False
         self._session_status = ""
         self._asking: set[str] = set()
         self._began = self._heard = time.monotonic()
@@ -69,12 +73,13 @@ class LiveView(anywidget.AnyWidget):
             if isinstance(event, PermissionEvent | ItemEvent) and self._asking:
                 self._next_frame = 0.0
                 self._cancel_timer()
-        if self._timer is None and self._is_watched:
+        if self._timer is None and self in _watched:
             self._timer = self._loop.call_later(max(0.0, self._next_frame - self._heard), self._send_frame)
 
     def finish(self) -> None:
         """Send nothing more: the static transcript takes over."""
-        self._is_finished, self._is_watched = True, False
+        self._is_finished = True
+        _watched.discard(self)
         self._cancel_timer()
 
     def _receive(self, _widget: object, content: object, _buffers: object) -> None:
@@ -91,7 +96,7 @@ class LiveView(anywidget.AnyWidget):
 
     def _send_snapshot(self) -> None:
         if not self._is_finished:
-            self._is_watched = True
+            _watched.add(self)
             self._send_frame(snapshot=True)
 
     def _send_frame(self, *, snapshot: bool = False) -> None:
@@ -103,7 +108,8 @@ class LiveView(anywidget.AnyWidget):
         # A frame with nothing in it must not delay the first words.
         if self._painter.turn.items:
             end = time.monotonic()
-            self._next_frame = max(start + FRAME_SECONDS, end + _REST_FACTOR * (end - start))
+            interval = max(FRAME_SECONDS, len(_watched) / _MOST_FRAMES_A_SECOND)
+            self._next_frame = max(start + interval, end + _REST_FACTOR * (end - start))
 
     def _phase(self) -> str:
         turn = self._painter.turn

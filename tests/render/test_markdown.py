@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from render.scenes import SECRET, Page, Scene, long_answer
 
-from acp_notebook.render import markdown, prose
+from acp_notebook.render import markdown, prose, sections
 from acp_notebook.render.code import highlight
 from acp_notebook.render.prose import Prose
 from acp_notebook.widgets.frames import Frames
@@ -13,7 +13,7 @@ from acp_notebook.widgets.frames import Frames
 PIECES = [
     *["\n", "\n\n", "\n\n", "word ", "- ", "1. ", "  ", "    ", "> ", "# ", "**", "`", "$", "$5", "x^2", "===", "😀"],
     *["```\n", "```python\n", "~~~\n", '"""', "| a | b |\n", "|-|-|\n", "[ref]", "[ref]: https://a.example\n"],
-    *["<div>", "\\(", "\\)", "\r\n", "- [x] ", SECRET, "/work/project"],
+    *["<div>", "\\(", "\\)", "\r\n", "- [x] ", "2. ", "long " * 17 + "one. ", SECRET, "/work/project"],
 ]
 sources = st.lists(st.sampled_from(PIECES), min_size=1, max_size=60).map("".join)
 
@@ -24,10 +24,13 @@ def rendered(source):
 
 @pytest.fixture
 def short_sections(monkeypatch):
-    monkeypatch.setattr(prose, "SECTION_CHARS", 1)
+    monkeypatch.setattr(sections, "SECTION_CHARS", 1)
 
 
-def test_streamed_html_ends_equal_to_html_rendered_in_one_go(short_sections):
+@pytest.mark.parametrize("long_chars", [1, sections.LONG_CHARS])
+def test_streamed_html_ends_equal_to_html_rendered_in_one_go(short_sections, monkeypatch, long_chars):
+    monkeypatch.setattr(sections, "LONG_CHARS", long_chars)
+
     @given(sources, st.lists(st.integers(1, 30), min_size=1))
     @example("[ref]\n\nword\n\n- a\n\n- b\n\n[ref]: https://a.example\n", [1])
     def check(source, sizes):
@@ -59,6 +62,39 @@ def test_sections_do_not_change_what_the_markdown_means(short_sections):
         assert re.sub('<div class="acp-md">|</div>', "", Prose().render(source)) == whole.replace("</div>", "")
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("start", "unit", "tag", "inner"),
+    [
+        ("", "- item {}\n  - *inner*\n", "ul", "li"),
+        ("", "{}. item\n", "ol", "li"),
+        ("# Title\n| head | b |\n|-|-|\n", "| row {} | - |\n", "table", "td"),
+        ("", "Sentence {} has `a. b` and *c. d*, " + "and more " * 10 + "words. ", "p", "em"),
+    ],
+    ids=["list", "numbered", "table", "paragraph"],
+)
+def test_a_huge_block_is_cut_into_parts_that_hold_all_of_it(start, unit, tag, inner):
+    source = start + "".join(map(unit.format, range(1, 2_000)))
+    page, whole = Page(Prose().render(source)), Page(markdown.outline(source))
+    assert len(page.find(tag)) > len(whole.find(tag))
+    assert len(page.find(inner)) == len(whole.find(inner))
+    assert page.text.replace("headb", "").split() == whole.text.replace("headb", "").split()
+    assert len(page.find("th")) == 2 * len(page.find("table"))
+    for numbered in re.finditer(r'<ol start="(\d+)">', page.html):
+        assert page.html.count("<li>", 0, numbered.start()) == int(numbered[1]) - 1
+
+
+@pytest.mark.parametrize("source", ["```\n" + "- a\n| b |\n" * 5_000, "1. a\n" * 5_000], ids=["code", "ones"])
+def test_a_huge_block_stays_whole_where_a_cut_would_change_it(source):
+    assert Prose().render(source).count(prose.SECTION) == 1
+
+
+def test_a_secret_of_several_lines_is_masked():
+    scene = Scene()
+    scene.masker.learn({"PEM_KEY": "first-line\nsecond-line"})
+    scene.say("first-line\n").live()
+    assert scene.say("second-line\n").live().text.strip() == "‹secret:PEM_KEY›"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 import pytest
-from render.scenes import IMAGE, NO, PNG, SECRET, YES, Scene, content, long_answer
+from render.scenes import IMAGE, NO, PNG, SECRET, YES, Page, Scene, content, long_answer
 
 from acp_notebook.model.items import ToolCall
 from acp_notebook.model.turn import Usage
@@ -117,6 +117,19 @@ def test_images_are_outputs_of_their_own_in_order():
     assert outputs[3]["text/plain"] == "After"
     assert PNG not in outputs[0]["text/html"]
     assert len(scene.saved().find("img")) == len(scene.live().find("img")) == 2
+
+
+def test_a_long_turn_is_spread_over_fewer_outputs_than_jupyterlab_hides():
+    scene = Scene().say(long_answer(300_000))
+    for number in range(50):
+        scene.tool(str(number), content=[content(IMAGE)])
+    outputs = scene.say("The end").end().painter.outputs()
+    pages = [Page(output["text/html"]) for output in outputs if "text/html" in output]
+    assert len(outputs) < 48
+    assert max(len(page.html) for page in pages) < 70_000
+    assert "".join(page.text for page in pages) == scene.saved().text
+    assert len(outputs) - len(pages) + sum(len(page.find("img")) for page in pages) == 50
+    assert "\n\n".join(filter(None, (output["text/plain"] for output in outputs))) == scene.saved().plain
 
 
 def test_kernel_code_is_highlighted_and_tables_keep_only_their_markup():
