@@ -17,7 +17,7 @@ _MOST_IMAGE_OUTPUTS = 32
 
 def embedded(blocks: list[Block]) -> Block:
     """The blocks as one, with their images in its HTML."""
-    html = [part.html for block in blocks for part in (block, *block.images)]
+    html = [block.html + "".join(image.html for image in block.images) for block in blocks]
     text = [text for block in blocks for text in (block.text, *["[image]"] * len(block.images))]
     return Block("".join(html), "\n\n".join(filter(None, text)))
 
