@@ -19,6 +19,7 @@ def report(engine: Engine, action: str | None, yes: bool) -> Bundle:
 
 def _report(engine: Engine, *, prune: bool, yes: bool) -> Bundle:
     from ..tape.differences import brief
+    from ..tape.records import START
     from ..tape.responder import TapeResponder
 
     if not isinstance(responder := engine.responder, TapeResponder):
@@ -40,13 +41,13 @@ def _report(engine: Engine, *, prune: bool, yes: bool) -> Bundle:
         (
             numbers[entry.id],
             brief(entry.key.session),
-            "map" if entry.parent is None else numbers.get(entry.parent, "start" if entry.parent == "start" else "?"),
+            "map" if entry.parent is None else numbers.get(entry.parent, START if entry.parent == START else "?"),
             brief(entry.key.prompt),
             "used" if entry.id in used else "unused" * (entry.id in unused),
         )
         for entry in (unused.values() if prune else tape.recordings)
     ]
-    table = notes.table(("Turn", "Session", "After", "Prompt", "In this run"), rows)
+    table = notes.table(("Turn", "Session", "After", "Prompt", "In this session's run"), rows)
     if not prune:
         return table
     advice = notes.line(

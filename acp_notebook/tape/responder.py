@@ -2,7 +2,7 @@
 
 import uuid
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from ..agents.catalog import all_agents
 from ..model.errors import TapeError, UsageError, unknown
@@ -56,12 +56,10 @@ class TapeResponder:
     async def configure(self, key: str, wanted: str | bool) -> None:
         model, state = self._context.options.model, self._context.transcript.state
         option = state.option(key)
-        if self._mode == "replay" or (
-            self._mode == "auto" and not self._conversation.ready and _offers(option, wanted)
-        ):
+        if self._mode == "replay" or (self._mode == "auto" and not self._conversation.link and _offers(option, wanted)):
             if not option:
                 raise unknown("option on the tape:", key, [known.id for known in state.options])
-            self._conversation.remember(option, option.resolve(wanted))
+            self._remember(key, option, wanted)
             self._restore_setup()
         else:
             await self._live.configure(key, wanted)
@@ -87,6 +85,16 @@ class TapeResponder:
             recording_id = await self._record(request, key, parent)
         if not request.stopped:
             (self.run.add_mapped if place is None else self.run.add)(recording_id, request.desk)
+
+    def _remember(self, key: str, option: Option, wanted: str | bool) -> None:
+        """The tape may say which model a name means, since keys need its id, but never which mode."""
+        value, options, state = option.resolve(wanted), self._context.options, self._context.transcript.state
+        if key.casefold() == "mode":
+            self._context.options = replace(options, mode=str(wanted))
+        elif option is state.option("model"):
+            self._context.options = replace(options, model=str(value))
+        else:
+            self._context.options = replace(options, config={**options.config, key: wanted})
 
     def _find(self, request: Request, key: Key, parent: str | None) -> Replay | None:
         if self._mode == "record" or (self._mode == "auto" and request.fresh):
