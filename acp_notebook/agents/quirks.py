@@ -35,11 +35,15 @@ class Quirks:
     """Whether a prompt may hold `resource` and `resource_link` blocks."""
     forgets_unfinished_turns: bool = False
     """Whether a prompt that is cancelled or fails leaves its model's history, with all that we put before it."""
+    session_meta: Json = field(default_factory=dict)
+    """The `_meta` of the requests that open a session."""
     exit_code: str = ""
     """The dotted path to a command's exit code in a tool update, if it is not in the usual place."""
     failure: Pattern = field(default_factory=dict)
     retry: Pattern = field(default_factory=dict)
     retry_text: tuple[str, ...] = ()
+    plan_call: Pattern = field(default_factory=dict)
+    """A tool call that only sets the plan, which is in its input under `todos`."""
     notebook_call: Pattern = field(default_factory=dict)
     notebook_permission: Pattern = field(default_factory=dict)
     """Its paths start at `call`, the first `tool_call` update, or at `request`."""
@@ -65,6 +69,9 @@ class Quirks:
         if (code := as_int(dig(update, *self.exit_code.split(".")))) is None:
             return update
         return update | {"_meta": as_object(update.get("_meta")) | {"terminal_exit": {"exit_code": code}}}
+
+    def is_plan_call(self, update: Json) -> bool:
+        return _matches(self.plan_call, update)
 
     def is_notebook_call(self, update: Json) -> bool:
         """Whether this first `tool_call` update is the agent's own card for one of our tools."""

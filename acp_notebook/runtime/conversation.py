@@ -148,6 +148,8 @@ class Conversation:
         link.unroute(self.inbox)
         self.context.transcript.forget_agent_ids()
         seconds = self.context.options.start_timeout
+        # A load replays the history, and so do some agents' resume and fork, before or just after their response.
+        self.inbox.loading = True
         try:
             async with asyncio.timeout(seconds):
                 await self._open_session(link, fork_of)
@@ -156,6 +158,8 @@ class Conversation:
             await link.end(gently=False)
             cause = link.with_stderr(f"{link.name} did not open a session within {seconds:g} s.")
             raise StartError(f"{cause}Run `%acp doctor` to check the set-up.") from None
+        finally:
+            self.inbox.loading = False
         self._ready = True
 
     async def _open_session(self, link: Link, fork_of: str) -> None:
@@ -169,7 +173,7 @@ class Conversation:
             "load": link.supports("loadSession"),
         }
         for way in (way for way, supported in ways.items() if supported and self.session_id and self.told):
-            self.inbox.session_id, self.inbox.loading = self.session_id, True
+            self.inbox.session_id = self.session_id
             link.route(self.session_id, self.inbox)
             try:
                 response = await link.request(f"session/{way}", params | {"sessionId": self.session_id})
@@ -178,9 +182,8 @@ class Conversation:
                 raise
             except AgentError:
                 continue  # Agents word "no such session" in many ways.
-            finally:
-                self.inbox.loading = False
         link.unroute(self.inbox)
+        self.inbox.loading = False
         response = await link.request("session/new", params)
         self.told, self._system_told = 0, "systemPrompt" in params
         self.context.transcript.state.reported_cost = 0
@@ -202,6 +205,8 @@ class Conversation:
                 raise UsageError(f"{link.name} cannot use {server['type']} MCP servers. Remove {server['name']!r}.")
         ours = [await self.inbox.toolbox.serve()] if self.inbox.toolbox else []
         params: Json = {"cwd": str(options.cwd), "mcpServers": [*ours, *options.mcp]}
+        if meta := self.context.quirks.session_meta:
+            params["_meta"] = meta
         if options.add_dirs and link.supports("sessionCapabilities", "additionalDirectories"):
             params["additionalDirectories"] = list(map(str, options.add_dirs))
         if options.system and link.supports("sessionCapabilities", "systemPrompt"):

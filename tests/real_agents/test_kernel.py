@@ -20,6 +20,16 @@ def decide(request):
     questions.append(request.tool)
     return allowed
 """
+SLOW_IMPORT = """
+import sys, time
+
+class ColdDisk:
+    def find_spec(self, name, *_):
+        if name == "mcp":
+            time.sleep(3)
+
+sys.meta_path.insert(0, ColdDisk())
+"""
 FIGURES = """
 import matplotlib.pyplot as plt
 for power in (1, 2, 3):
@@ -108,11 +118,18 @@ def check_map(kernel, real_agent):
 
 def test_cards_and_notebook_tools(real_agent, kernel):
     kernel.ok(SETUP)
+    # The tools must be there for the first prompt, even if our server is slow to start.
+    kernel.ok(SLOW_IMPORT)
     kernel.ok(f"session = acp_notebook.start({real_agent.id!r}, permissions=decide)")
+    check_run_code(kernel, real_agent)
     check_commands(kernel, real_agent)
     check_edits(kernel, real_agent)
     check_map(kernel, real_agent)
     check_run_code(kernel, real_agent)
+    if real_agent.id == "opencode":
+        todos = [{"content": "Tidy up", "status": "pending", "priority": "high"}]
+        result = prompt(kernel, real_agent, [[{"tool": "todowrite", "input": {"todos": todos}}]])
+        assert result.text.startswith("[Plan · 0 of 1]\n  [ ] Tidy up\n\nDone.")
 
     # Resuming does not restore a callback, and this kernel has no page and no stdin.
     kernel.ok("%acp stop\n%acp resume")

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...model.events import Event
 from ...model.items import PermissionOption, ToolCall
-from ...model.json import Json, as_object, as_objects, as_text
+from ...model.json import Json, as_object, as_objects, as_text, dig
 from ...model.transcript import STATE_UPDATES
 from ..context import Context, call_back
 from ..edits import Edits
@@ -49,6 +49,7 @@ class Inbox:
         # How many of the toolbox's calls belong to a finished card or to an earlier turn.
         self._calls_matched = 0
         self._diffs_asked: dict[str, list[Json]] = {}
+        self._plan_calls: set[str] = set()
         self._unnamed = itertools.count()
         self._handlers: dict[str, Callable[[Json], Awaitable[Json]]] = {
             "session/request_permission": self._request_permission,
@@ -105,7 +106,7 @@ class Inbox:
             if retry := quirks.retry_notice(update):
                 transcript.notify(retry, severity="warning")
         elif kind in ("tool_call", "tool_call_update"):
-            if self._hold(update, subagent):
+            if self._hold(update, subagent) or self._show_as_plan(update, subagent):
                 return True
             update = self._tidy(update)
         known = transcript.apply(update, subagent)
@@ -123,6 +124,16 @@ class Inbox:
         if content and not _diffs(content) and (asked := self._diffs_asked.get(as_text(update.get("toolCallId")))):
             update = update | {"content": [*asked, *content]}
         return update
+
+    def _show_as_plan(self, update: Json, subagent: str) -> bool:
+        call_id = as_text(update.get("toolCallId"))
+        if self._context.quirks.is_plan_call(update):
+            self._plan_calls.add(call_id)
+        if call_id not in self._plan_calls or update.get("status") == "failed":
+            return False
+        if isinstance(todos := dig(update, "rawInput", "todos"), list):
+            self._context.transcript.apply({"sessionUpdate": "plan", "entries": todos}, subagent)
+        return True
 
     def _hold(self, update: Json, subagent: str) -> bool:
         if not self.toolbox:
@@ -182,4 +193,5 @@ class Inbox:
             self._coverage.new_turn()
             self._held.clear()
             self._diffs_asked.clear()
+            self._plan_calls.clear()
             self._calls_matched = self.toolbox.calls if self.toolbox else 0
