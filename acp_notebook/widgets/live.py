@@ -1,7 +1,9 @@
 """The view of a turn while it runs."""
 
 import asyncio
+import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
@@ -24,6 +26,9 @@ _MOST_FRAMES_A_SECOND = 240
 _REST_FACTOR = 4
 _ACTIONS = ("hello", "bye", "stop", "decide", "answer")
 _watched: WeakSet["LiveView"] = WeakSet()
+_closed: deque[tuple[str]] = deque(maxlen=1_000)
+# After a quick turn the page's hello finds the comm closed, and the library would print a warning about it in a cell.
+logging.getLogger("Comm").addFilter(lambda record: record.args not in _closed)
 
 
 def _asset(name: str) -> str:
@@ -81,6 +86,11 @@ class LiveView(anywidget.AnyWidget):
         self._is_finished = True
         _watched.discard(self)
         self._cancel_timer()
+
+    def close(self) -> None:
+        if self.comm:
+            _closed.append((self.model_id,))
+        super().close()
 
     def _receive(self, _widget: object, content: object, _buffers: object) -> None:
         message = as_object(content)

@@ -39,6 +39,18 @@ def test_frames_start_at_hello_coalesce_and_stop_at_finish():
     asyncio.run(main())
 
 
+def test_a_hello_that_comes_after_the_turn_prints_nothing(simulated):
+    pending = simulated.send("%%acp\nHello", stdin=True)
+    pending.wait()
+    pending.view().send({"type": "hello"})
+    simulated.request("comm_msg", {"comm_id": "another", "data": {}})
+
+    def warnings():
+        return "".join(message["content"]["text"] for message in simulated.messages if message["msg_type"] == "stream")
+
+    assert simulated.until(warnings).strip() == "No such comm: another"
+
+
 def test_the_phase_follows_approvals_and_the_session():
     async def main():
         scene = Watched()
