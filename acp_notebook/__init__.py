@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from ._version import __version__
 
 if TYPE_CHECKING:
+    from . import errors
     from .api.session import AsyncSession, Session
     from .api.starting import ask, current, forget, resume, resume_async, start, start_async, stored_sessions
-    from .model import errors
     from .model.errors import AcpError
     from .model.turn import Turn
     from .runtime.options import PermissionRequest
@@ -45,7 +45,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name == "errors":
-        return importlib.import_module(".model.errors", __name__)
+        return importlib.import_module(".errors", __name__)
     return getattr(importlib.import_module(f".{_HOMES.get(name, 'api.starting')}", __name__), name)
 
 

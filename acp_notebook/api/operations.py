@@ -1,5 +1,6 @@
 """Turns one definition of an operation into a blocking method and an async one."""
 
+import asyncio
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
@@ -9,6 +10,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from ..host.plain import Host
 from ..host.waiting import Job
+from ..model.errors import UsageError
 from ..runtime.engine import Engine
 from ..runtime.loop import get_loop, spawn
 
@@ -47,6 +49,8 @@ def on_loop(engine: Engine, work: Callable[[], Coroutine[Any, Any, T]], *, progr
     tasks = []
 
     async def run() -> T:
+        if asyncio.current_task() is None:
+            raise UsageError("nest_asyncio breaks asyncio on this Python. Restart, and apply nest_asyncio2 instead.")
         with engine.at(desk):
             return await work()
 

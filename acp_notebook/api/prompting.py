@@ -12,7 +12,7 @@ from ..model.events import Event
 from ..model.turn import Turn
 from ..runtime.batch import Batch
 from ..runtime.engine import Engine
-from ..runtime.loop import get_loop, submit
+from ..runtime.loop import get_loop, logger, submit
 from ..runtime.request import Request
 from ..values.describe import describe
 from ..values.mentions import attachments_for
@@ -107,7 +107,11 @@ class Prompting:
 
         def on_event(event: Event) -> None:
             if event.turn is request.turn and (not request.turn.finished or event.type.startswith("turn.")):
-                self.stage.on_event(event)
+                try:
+                    self.stage.on_event(event)
+                except Exception:
+                    # A closed stdout, say, must not leave the turn unfinished.
+                    logger.exception("Could not show %s", event.type)
                 if listener:
                     listener(event)
 
@@ -119,6 +123,16 @@ class Prompting:
                 engine.queue.stop(request, TurnCancelled("The session was closed."))
 
         get_loop().call_soon_threadsafe(enqueue)
+
+    def detach_or_wait(self) -> None:
+        """Leave the turn to go on in its cell, or wait for it where no page can show that."""
+        waiter = current_host().waiter()
+        with waiter.guarding():
+            if not self.stage.detach():
+                try:
+                    waiter.block(self.job)
+                finally:
+                    self.stage.close()
 
 
 class Stream:

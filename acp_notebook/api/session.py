@@ -112,11 +112,10 @@ class BaseSession:
         request = make_requests(self.engine, [prompt], options)[0]
         request.coalesces = coalesce and not (display or request.answer_type)
         prompting = Prompting(self.engine, request, display=display)
-        if not prompting.stage.detach() and display:
-            try:
-                prompting.request.done.exception()
-            finally:
-                prompting.stage.close()
+        if display:
+            prompting.detach_or_wait()
+        else:
+            prompting.stage.detach()
         return prompting.request.done
 
     @operation

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -13,7 +13,6 @@ from ..host.waiting import Job
 from ..model.errors import UsageError, unknown
 from ..model.json import Json
 from ..model.turn import Turn
-from ..render.painter import warm
 from ..runtime.archive import resume_arguments, this_notebook
 from ..runtime.connect import catalog_agent
 from ..runtime.engine import Engine, Equipment
@@ -26,7 +25,7 @@ from ..runtime.wire.channels import Streams
 from ..runtime.wire.link import Middleware
 from ..values.mcp_config import read_mcp_servers
 from . import registry
-from .operations import current_host, on_loop, run_async, run_blocking
+from .operations import Steps, current_host, on_loop, run_async, run_blocking
 from .session import AsyncSession, Session
 
 PathLike = str | os.PathLike[str]
@@ -66,7 +65,7 @@ def start(agent: str = "", **options: Unpack[StartOptions]) -> Session:
 
 
 async def start_async(agent: str = "", **options: Unpack[StartOptions]) -> AsyncSession:
-    return AsyncSession(await run_async(_starting(_arguments(agent, options))))
+    return AsyncSession(await run_async(_starting(_async_arguments(agent, options))))
 
 
 def resume(session: str = "", *, agent: str = "", waive: bool = False, **options: Unpack[StartOptions]) -> Session:
@@ -80,7 +79,7 @@ def resume(session: str = "", *, agent: str = "", waive: bool = False, **options
 async def resume_async(
     session: str = "", *, agent: str = "", waive: bool = False, **options: Unpack[StartOptions]
 ) -> AsyncSession:
-    return AsyncSession(_live(session) or await run_async(_resuming(session, _arguments(agent, options), waive)))
+    return AsyncSession(_live(session) or await run_async(_resuming(session, _async_arguments(agent, options), waive)))
 
 
 def current(name: str | None = None) -> Session:
@@ -143,10 +142,12 @@ def _arguments(agent: str, options: StartOptions) -> Json:
     arguments = {key: value for key, value in {"agent": agent or None, **options}.items() if value is not None}
     if "mcp" in arguments:
         arguments["mcp"] = read_mcp_servers(options["mcp"])
-    if "streams" in arguments:
-        with suppress(RuntimeError):
-            arguments["streams_loop"] = asyncio.get_running_loop()
     return arguments
+
+
+def _async_arguments(agent: str, options: StartOptions) -> Json:
+    """The caller's streams stay on the caller's loop, which a blocking start would hold up."""
+    return _arguments(agent, options) | {"streams_loop": asyncio.get_running_loop()}
 
 
 def _directory(path: PathLike) -> Path:
@@ -188,7 +189,7 @@ def _responder(engine: Engine, live: LiveResponder) -> Responder:
     return responder_for(engine, live)
 
 
-def _resuming(key: str, given: Json, waive: bool) -> Any:
+def _resuming(key: str, given: Json, waive: bool) -> Steps[registry.Entry]:
     stored = _find_stored(key)
     return _starting(resume_arguments(stored, given, waive=waive), stored)
 
@@ -206,7 +207,7 @@ def _starting(arguments: Json, stored: StoredSession | None = None) -> Iterator[
         registry.make_current(entry := registry.Entry(engine, started_by))
         if replaced:
             await replaced.engine.close()
-        get_loop().run_in_executor(None, warm)
+        get_loop().run_in_executor(None, host.warm)
         return entry
 
     with on_loop(engine, begin, progress=True) as job:

@@ -104,6 +104,9 @@ class Host:
     def __init__(self) -> None:
         self.errands = Errands(self.when_idle)
 
+    def warm(self) -> None:
+        """Pay ahead, on any thread, for what the first turn would import."""
+
     def waiter(self) -> Waiter:
         return Waiter(self.errands, None)
 

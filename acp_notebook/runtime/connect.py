@@ -86,6 +86,9 @@ async def connect(context: Context, receiver: Receiver) -> Link:
             step = f"It {problem}" if problem else "Run `%acp doctor` to check the set-up."
             raise StartError(f"{error}{step}") from None
         raise
+    if options.tape:
+        # Those that we have may come from the tape, which must not choose what a mode's name means.
+        context.transcript.state.options = ()
     return link
 
 

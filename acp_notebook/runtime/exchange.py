@@ -72,7 +72,8 @@ class LiveResponder:
         except (LoginRequired, AgentExited):
             raise
         except BaseException:
-            self._count_as_told(preface, is_command)
+            if not context.quirks.forgets_unfinished_turns:
+                self._count_as_told(preface, is_command)
             raise
         self._count_as_told(preface, is_command)
 

@@ -161,6 +161,13 @@ def test_extension_hooks_middleware_and_error_codes(start):
     assert raised.value.code == -32601
 
 
+def test_a_middleware_that_raises_fails_the_turn_at_once(start):
+    session = start(middleware=[lambda direction, message: 1 / 0 if "Trip" in str(message) else message])
+    with pytest.raises(errors.AgentExited, match="a middleware raised ZeroDivisionError"):
+        session.prompt("Trip")
+    assert session.prompt("Hello").status == "completed"
+
+
 def test_a_withdrawn_request_is_closed(start):
     async def never(request):
         await asyncio.Event().wait()

@@ -1,5 +1,7 @@
 """The `notebook` tools, called by the simulator over MCP."""
 
+import importlib.util
+import shutil
 import stat
 from pathlib import Path
 
@@ -150,9 +152,15 @@ def test_the_server_has_a_private_socket_and_no_port(allowed):
     assert '"mcpServers": []' in allowed.ok("%%acp\n/status").text
 
 
-def test_run_all_keeps_its_order_after_the_user_applies_nest_asyncio(allowed):
-    allowed.ok("import nest_asyncio2\nnest_asyncio2.apply()\norder = []")
-    allowed.ok("%acp restart")
-    cells = [cell(run_code("import asyncio\nawait asyncio.sleep(0.2)\norder.append(0)")), "order.append(1)"]
-    assert [pending.wait().status for pending in list(map(allowed.send, cells))] == ["ok", "ok"]
-    assert allowed.value("order") == [0, 1]
+def test_run_all_keeps_its_order_under_the_original_nest_asyncio(any_kernel, workspace):
+    shutil.copy(importlib.util.find_spec("nest_asyncio").origin, workspace)
+    any_kernel.ok("import ipykernel, nest_asyncio, sys\nnest_asyncio.apply()\norder = []")
+    started = any_kernel.run("%load_ext acp_notebook\n%acp start simulator --permissions allow")
+    if any_kernel.value("sys.version_info >= (3, 14)"):
+        assert "nest_asyncio2" in started.error
+        return
+    code = "import asyncio\nawait asyncio.sleep(0.2)\norder.append(0)"
+    prompt, queued = any_kernel.send(cell(run_code(code))), any_kernel.send("order.append(1)")
+    assert prompt.wait().status == queued.wait().status == "ok"
+    refused = any_kernel.value("ipykernel.version_info >= (7,)")
+    assert ("nest_asyncio2" in prompt.result.text, any_kernel.value("order")) == (refused, [1] if refused else [0, 1])

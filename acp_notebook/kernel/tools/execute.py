@@ -21,7 +21,7 @@ from typing import Any, NoReturn
 from IPython.core.error import UsageError as MagicError
 from IPython.core.interactiveshell import InteractiveShell
 
-from ...model.errors import AcpError
+from ...model.errors import AcpError, UsageError
 from ...model.json import Json
 from ...runtime.loop import on_loop_thread
 from ...values.describe import describe
@@ -142,6 +142,13 @@ class Execution:
             loop = asyncio.get_running_loop()
         except RuntimeError:
             return self._shell.loop_runner(coroutine)
+        nested_by = type(loop).run_until_complete.__module__
+        if nested_by == "nest_asyncio" and getattr(self._shell.kernel, "shell_channel_thread", None):
+            coroutine.close()
+            raise UsageError(
+                "Top-level await is off: the notebook has applied nest_asyncio, with which this kernel would lose "
+                "queued cells. Write the code without it, or ask the user to apply nest_asyncio2 instead."
+            )
         import nest_asyncio2
 
         async def outcome() -> tuple[Any, BaseException | None]:

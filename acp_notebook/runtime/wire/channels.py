@@ -49,6 +49,10 @@ class Channel:
     async def close(self, *, gently: bool) -> None:
         raise NotImplementedError
 
+    def fail(self, ending: str) -> None:
+        self.ending = ending
+        self._end()
+
     async def _write(self, message: Json, line: bytes) -> None:
         raise NotImplementedError
 
@@ -80,8 +84,7 @@ class ProcessChannel(Channel):
 
     def _exited(self, ended: asyncio.Future[int]) -> None:
         status = ended.result()
-        self.ending = f"exited with status {status}" if status >= 0 else f"was killed by {signal_name(status)}"
-        self._end()
+        self.fail(f"exited with status {status}" if status >= 0 else f"was killed by {signal_name(status)}")
 
 
 class StreamChannel(Channel):

@@ -134,8 +134,13 @@ class Link:
         """`end` closes the channel."""
 
     def _through_middleware(self, direction: Literal["in", "out"], message: Json | None) -> Json | None:
-        for step in self._middleware:
-            message = message and step(direction, message)
+        try:
+            for step in self._middleware:
+                message = message and step(direction, message)
+        except Exception as error:
+            # To skip the message could leave either side waiting for ever.
+            self.channel.fail(f"was disconnected, because a middleware raised {error!r}")
+            return None
         return message
 
     def _receiver_for(self, params: Json) -> Receiver | None:

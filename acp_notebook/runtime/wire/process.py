@@ -88,6 +88,17 @@ class Child(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.ended.done():
             self.ended.set_result(self._transport.get_returncode() or 0)
+            # Once its group is empty its id can go to a stranger, whom neither we nor the watchdog may end.
+            if not _group_exists(self.pid):
+                spawn(self.stop())
+
+
+def _group_exists(pid: int) -> bool:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(pid, 0)
+            return True
+    return False
 
 
 def signal_name(status: int) -> str:
