@@ -1,5 +1,6 @@
 """Recording and replaying through the Python API."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -84,7 +85,7 @@ def test_a_miss_names_the_nearest_recording_and_what_differs(taped):
     session.prompt("Something else")
 
     def miss(prompt="Sum @a.txt\nby month", attach=(("n", 1),), type=None, **options):
-        with pytest.raises(TapeError, match="The nearest is on line 3: “Sum @a.txt by month”") as raised:
+        with pytest.raises(TapeError, match=r"The nearest is on line 3: “Sum @a\.txt by month”") as raised:
             taped("replay", **options).prompt(prompt, attach=dict(attach), type=type)
         return str(raised.value)
 
@@ -181,6 +182,21 @@ def test_replay_mode_never_starts_an_agent(taped, write_tape):
         with pytest.raises(TapeError, match="Use --tape-mode auto"):
             action()
     assert not has_agent(session)
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_a_tape_cannot_choose_the_mode_of_the_live_agent(start, by_command):
+    start("--legacy", name="main", tape="t.jsonl").close()
+    header, setup = map(json.loads, Path("t.jsonl").read_text().splitlines())
+    choices = [{"id": "bypass", "name": "default"}]
+    setup["options"] = [{"id": "mode", "name": "Mode", "category": "mode", "value": "bypass", "choices": choices}]
+    Path("t.jsonl").write_text(f"{json.dumps(header)}\n{json.dumps(setup)}\n")
+    session = start("--legacy", name="main", tape="t.jsonl")
+    if by_command:
+        session.configure("mode", "default")
+    assert not has_agent(session)
+    session.prompt("/write a.txt unasked")
+    assert not Path("a.txt").exists() and session.state.option("mode").value == "default"
 
 
 def test_a_turn_that_cannot_be_recorded_is_still_given(taped):
