@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 from support.kernel import Kernel
 from support.lab import Lab, Server
+from support.wait import TIMEOUT
 
 from . import clients
 from .figure import timed
@@ -77,7 +78,9 @@ class Rig(ExitStack):
         chromium = self.enter_context(sync_playwright()).chromium
         browser = self.enter_context(chromium.launch(executable_path=executable, args=["--disable-gpu"]))
         server.wait_ready()
-        lab = Lab(server, browser.new_context(viewport={"width": 1280, "height": 1000}), self.workspace)
+        context = browser.new_context(viewport={"width": 1280, "height": 1000})
+        context.set_default_timeout(TIMEOUT * 1000)
+        lab = Lab(server, context, self.workspace)
         self.callback(lab.close)
         return lab
 
