@@ -11,6 +11,9 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
 
 export function button(className: string, label: string, onClick: () => void): HTMLButtonElement {
   const node = Object.assign(element("button", className, label), { type: "button" });
-  node.addEventListener("click", onClick);
+  node.addEventListener("click", ({ detail }) => {
+    // A double click would add two cells, or end an agent that was only to stop.
+    if (detail <= 1) onClick();
+  });
   return node;
 }

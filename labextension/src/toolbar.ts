@@ -47,8 +47,8 @@ function menuButton(name: string, title: string, children: Node[], entries: () =
 }
 
 function money({ amount, currency }: NonNullable<Session["cost"]>): string {
-  const figure = amount < 0.01 ? amount.toPrecision(1) : amount.toFixed(2);
-  return currency === "USD" ? `$${figure}` : `${figure} ${currency}`;
+  const figure = Math.max(amount, 0.01).toFixed(2);
+  return (amount < 0.01 ? "<" : "") + (currency === "USD" ? `$${figure}` : `${figure} ${currency}`);
 }
 
 function usage({ context, cost }: Session): HTMLElement[] {
