@@ -6,11 +6,11 @@ import stat
 
 import psutil
 import pytest
+from support.simulator import ask, is_gone, replies, request, steps
+from support.wait import until
 
 from acp_notebook import errors
 from acp_notebook.model.items import Compaction, Media, Notice, Question, Subagent
-from support.simulator import ask, is_gone, replies, request, steps
-from support.wait import until
 
 ALWAYS_ONLY = [{"optionId": "always", "name": "Always", "kind": "allow_always"}]
 

@@ -9,14 +9,14 @@ import threading
 import pytest
 import uvicorn
 from acp._transport import memory_transport_pair
+from support.simulator import replies, request, steps
+from support.wait import until
 
 import acp_notebook
 from acp_notebook import errors
 from acp_notebook.simulator.serving import serve
 from acp_notebook.simulator.settings import Settings
 from acp_notebook.simulator.web import asgi_app
-from support.simulator import replies, request, steps
-from support.wait import until
 
 ANSWERS = """
 import json, sys

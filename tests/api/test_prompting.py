@@ -7,11 +7,11 @@ import threading
 from typing import Literal
 
 import pytest
+from support.simulator import agent_process, is_gone, steps
+from support.wait import until
 
 import acp_notebook
 from acp_notebook import errors
-from support.simulator import agent_process, is_gone, steps
-from support.wait import until
 
 
 def fenced(value):

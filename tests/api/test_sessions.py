@@ -9,11 +9,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from support.simulator import steps
 
 import acp_notebook
 from acp_notebook import errors
 from acp_notebook.runtime.store import Store
-from support.simulator import steps
 
 SECRET = "sk-live-0123456789abcdef"
 

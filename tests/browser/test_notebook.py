@@ -8,7 +8,6 @@ from pathlib import Path
 
 import nbformat
 from playwright.sync_api import expect
-
 from support.simulator import ask, cell
 
 QUICKSTART = Path(__file__).parents[2] / "notebooks/quickstart.ipynb"

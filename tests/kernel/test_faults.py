@@ -8,7 +8,6 @@ import time
 
 import psutil
 import pytest
-
 from support.simulator import ask, cell, command_option, is_gone, request, run_code
 from support.wait import until
 
@@ -77,9 +76,8 @@ def test_noise_goes_to_the_log_and_never_to_the_cell(simulated):
     noise = [
         {"raw": "Loading plugins...\n{broken\n[]\n42\n\udcff\udcfe\n"},
         {"raw": "[" * 5000 + "\n"},
-        {
-            "raw": '{"id": 999, "error": "unknown"}\n{"id": [], "method": 5}\n{"method": "session/update", "params": 1}\n'
-        },
+        {"raw": '{"id": 999, "error": "unknown"}\n{"id": [], "method": 5}\n'},
+        {"raw": '{"method": "session/update", "params": 1}\n'},
         {"raw": "x" * 1000, "times": 68_000},
         {"raw": "\n"},
         {"stderr": "flood " * 200, "times": 5000},
@@ -218,9 +216,7 @@ def test_output_past_its_limit_is_cut_under_a_memory_cap(simulated):
     simulated.ok("%acp start simulator --permissions allow")
     simulated.ok("import psutil, resource\nroom = psutil.Process().memory_info().data + 700 * 2**20")
     simulated.ok("resource.setrlimit(resource.RLIMIT_DATA, (room, -1))")
-    result = simulated.ok(
-        "%%acp --out turn\n/bash echo head; yes 0123456789012345678901234567890123456789 | head -c 1000000000; echo tail"
-    )
+    result = simulated.ok("%%acp --out turn\n/bash echo head; yes 01234567890123456789 | head -c 1000000000; echo tail")
     assert len(json.dumps(result.outputs)) < 50_000 and "head" in result.text and "tail" in result.text
     assert simulated.value("(out := turn.tool_calls[0].output)[:5], out[-5:], 'characters cut' in out") == (
         "head\n",

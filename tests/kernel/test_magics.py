@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pytest
-
 from support.simulator import ask, cell, command_option
 
 
@@ -162,11 +161,10 @@ def test_tab_completes_commands_options_and_their_values(simulated, workspace):
     simulated.ok("%%acp\nHello")
 
     def completed(code):
-        sent = simulated.request("complete_request", {"code": code, "cursor_pos": len(code)})
-        replies = lambda: [
-            m for m in simulated.messages if m["msg_type"] == "complete_reply" and m["parent_header"]["msg_id"] == sent
-        ]  # noqa: E731
-        reply = simulated.until(replies)[0]["content"]
+        seen = len(simulated.messages)
+        simulated.request("complete_request", {"code": code, "cursor_pos": len(code)})
+        reply = simulated.until(lambda: [m for m in simulated.messages[seen:] if m["msg_type"] == "complete_reply"])
+        reply = reply[0]["content"]
         return [(code[: reply["cursor_start"]] + match).split()[-1] for match in reply["matches"]]
 
     for code, expected in {

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-
 from support.simulator import cell, run_code, steps
 
 SECRET = "sk-live-0123456789abcdef"
