@@ -39,7 +39,7 @@ def reference():
         flags = [f"[{spelt(action)}]" for flag, action in parser.flags.items() if flag not in shared]
         rows.append((f"`{' '.join([name, *map(spelt, parser.positionals), *flags])}`", parser.description))
     return (
-        f"### `%acp`\n\nCommands that act on a session also take `--session NAME`.\n\n{table(('Command', 'Does'), rows)}"
+        f"### `%acp`\n\nCommands on a session also take `--session NAME`.\n\n{table(('Command', 'Does'), rows)}"
         f"\n\n### `%acp start` and `%acp resume`\n\n{options_table(parsers['start'])}"
         f"\n\n### `%%acp`\n\n{options_table(cell_parser())}"
     )

@@ -95,7 +95,8 @@ def test_an_open_permission_survives_clearing_the_output_and_closing_the_tab(lab
 
 
 def test_agent_text_stays_text_in_a_trusted_notebook(lab):
-    text = 'List<int> costs $5 and $10 <img src=x onerror="window.hit=1"> ![a](http://127.0.0.1:9/a.png) <button>Yes</button>'
+    text = 'List<int> costs $5 and $10 <img src=x onerror="window.hit=1">'
+    text += " ![a](http://127.0.0.1:9/a.png) <button>Yes</button>"
     notebook = lab.open([START, cell({"say": text}, {"tool": {"title": text}}, ask(text))])
     requested = []
     notebook.page.on("request", lambda request: requested.append(request.url))

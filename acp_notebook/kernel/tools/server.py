@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -45,7 +44,8 @@ class Server:
 
     async def start(self) -> Json:
         if not self._listener:
-            self._socket = Path(tempfile.mkdtemp(prefix="acp-"), "mcp")
+            self._directory = tempfile.TemporaryDirectory(prefix="acp-", ignore_cleanup_errors=True)
+            self._socket = Path(self._directory.name, "mcp")
             self._listener = await asyncio.start_unix_server(self._accept, self._socket, limit=limits.LINE_BYTES)
         arguments = ["-I", "-S", bridge.__file__, str(self._socket)]
         return {"name": "notebook", "command": sys.executable, "args": arguments, "env": []}
@@ -53,7 +53,7 @@ class Server:
     async def close(self) -> None:
         if self._listener:
             self._listener.close()
-            shutil.rmtree(self._socket.parent, ignore_errors=True)
+            self._directory.cleanup()
         for connection in self.connections:
             connection.cancel()
         await asyncio.gather(*self.connections, return_exceptions=True)
