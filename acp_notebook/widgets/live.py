@@ -19,7 +19,7 @@ from ..render.painter import Painter
 from ..render.style import all_rules, minify
 from .frames import Frames
 
-FRAME_SECONDS = 1 / 60
+FRAME_SECONDS = 1 / 45
 # For all views together. Jupyter Server drops a kernel's messages past 1,000 a second.
 _MOST_FRAMES_A_SECOND = 240
 # After a costly frame the pause is longer, so rendering never takes more than a fifth of the runtime's thread.
@@ -111,15 +111,15 @@ class LiveView(anywidget.AnyWidget):
 
     def _send_frame(self, *, snapshot: bool = False) -> None:
         self._cancel_timer()
-        start = time.monotonic()
+        start, spent = time.monotonic(), time.thread_time()
         frame = self._frames.next(snapshot=snapshot)
         clock = {"elapsed": round(start - self._began, 1), "silent": round(start - self._heard, 1)}
         self.send({**frame, **clock, "phase": self._phase()})
         # A frame with nothing in it must not delay the first words.
         if self._painter.turn.items:
-            end = time.monotonic()
+            rest = _REST_FACTOR * (time.thread_time() - spent)
             interval = max(FRAME_SECONDS, len(_watched) / _MOST_FRAMES_A_SECOND)
-            self._next_frame = max(start + interval, end + _REST_FACTOR * (end - start))
+            self._next_frame = max(start + interval, time.monotonic() + rest)
 
     def _phase(self) -> str:
         turn = self._painter.turn
