@@ -62,6 +62,7 @@ class _Reader:
         self.started = False
         self._open: tuple[int, Opening] | None = None
         self._items: list[Json] = []
+        self._item_ids: set[str] = set()
         self._edits: list[Edit] = []
 
     def take(self, line: Json, index: int) -> bool:
@@ -79,16 +80,19 @@ class _Reader:
             self.contents.setups.append(Setup.model_validate(line))
         elif "turn" in line:
             self._open, self._items, self._edits = (index, Opening.model_validate(line)), [], []
+            self._item_ids.clear()
         else:
             raise ValueError("a `turn` or `setup` line was expected")
         return not self._open
 
     def _continue(self, line: Json, index: int, first: int, opening: Opening) -> None:
         if "item" in line:
-            as_turn([line["item"]])
+            self._item_ids.update(as_turn([line["item"]]).items)
             self._items.append(line["item"])
         elif "edit" in line:
-            self._edits.append(Edit.model_validate(line))
+            self._edits.append(edit := Edit.model_validate(line))
+            if edit.call not in self._item_ids:
+                raise ValueError("the edit names no tool call of its turn")
         elif line.get("end") == opening.turn:
             recording = Recording(opening, self._items, self._edits, Closing.model_validate(line))
             recording.span, self._open = range(first, index + 1), None

@@ -69,7 +69,7 @@ class Replay:
         self._check_secrets(missing, "".join(map(_code, filter(_runs_code, self._items))))
         steps = self._in_order(changes)
         if effects := self._effects(steps):
-            await consent.obtain(self._conversation, self.recording, effects, self._first_id(), store=store)
+            await consent.obtain(self._conversation, self.recording, effects, self._items[0].id, store=store)
         for step in steps:
             if isinstance(step, Change):
                 self._files.make(step)
@@ -80,9 +80,6 @@ class Replay:
         for name in self._files.skipped:
             self._transcript.notify(f"{name} has changed, so the recorded edit was skipped", severity="warning")
         self._finish()
-
-    def _first_id(self) -> str:
-        return self._items[0].id if self._items else self._transcript.next_id()
 
     def _read_value(self) -> Any:
         assert self._request.answer_type
@@ -112,7 +109,7 @@ class Replay:
             steps.append(item)
             while len(changes) - len(waiting) <= last.get(item.id, -1):
                 steps.append(waiting.popleft())
-        return [*steps, *waiting]
+        return steps
 
     def _effects(self, steps: list[Item | Change]) -> list[ToolCall]:
         """All that may happen. Until code has run, the files' states are certain, so a conflict stops us at once."""

@@ -12,6 +12,7 @@ from acp_notebook.tape import trust
 from acp_notebook.tape.records import text_state
 
 SECRET = 'tok-12345"abcdef'
+CALL = {"item": {"type": "ToolCall", "id": "1", "title": "Edit", "kind": "edit", "status": "completed"}}
 
 
 def edit(path="a.txt", before=None, after="new"):
@@ -38,7 +39,7 @@ def test_a_file_is_edited_left_alone_or_stops_the_turn_by_its_state(taped):
 
 
 def test_a_conflict_stops_the_turn_before_any_edit_and_keep_skips_that_file(taped, write_tape):
-    write_tape({"Go": [edit("b.txt"), edit("a.txt", "old")]})
+    write_tape({"Go": [CALL, edit("b.txt"), edit("a.txt", "old")]})
     Path("a.txt").write_text("mine")
     with pytest.raises(TapeError, match=r"a\.txt is neither as it was before"):
         taped("replay").prompt("Go")
@@ -72,7 +73,7 @@ def test_an_edit_made_unasked_is_replayed_from_its_diff(taped, workspace):
 
 
 def test_deletions_and_bytes_that_are_not_text_are_replayed(taped, write_tape):
-    write_tape({"Go": [edit("a.txt", "old", None), edit("deep/b.bin", after="\0\udcff\r\n")]})
+    write_tape({"Go": [CALL, edit("a.txt", "old", None), edit("deep/b.bin", after="\0\udcff\r\n")]})
     Path("a.txt").write_text("old")
     taped("replay").prompt("Go")
     assert not Path("a.txt").exists() and Path("deep/b.bin").read_bytes() == b"\0\xff\r\n"
@@ -81,7 +82,7 @@ def test_deletions_and_bytes_that_are_not_text_are_replayed(taped, write_tape):
 @pytest.mark.parametrize("path", ["../outside.txt", "link/outside.txt", "‹root›/../outside.txt", "a\0b"])
 def test_an_edit_cannot_leave_the_workspace(taped, write_tape, tmp_path, path):
     Path("link").symlink_to(tmp_path)
-    write_tape({"Go": [edit(path)]})
+    write_tape({"Go": [CALL, edit(path)]})
     with pytest.raises(TapeError, match="outside the workspace"):
         taped("replay", permissions="allow").prompt("Go", keep=True)
     assert not (tmp_path / "outside.txt").exists()
@@ -99,12 +100,12 @@ def test_an_edit_cannot_leave_the_workspace(taped, write_tape, tmp_path, path):
     ],
 )
 def test_the_policy_decides_on_the_tape_of_someone_else(taped, write_tape, mode, permissions, refusal):
-    write_tape({"Go": [edit()]})
+    write_tape({"Go": [CALL, edit()]})
     if refusal:
         with pytest.raises(TapeError, match=refusal):
             taped(mode, permissions=permissions).prompt("Go")
     else:
-        assert not taped(mode, permissions=permissions).prompt("Go").items
+        assert not taped(mode, permissions=permissions).prompt("Go").permissions
     assert Path("a.txt").exists() != bool(refusal)
     assert not (state_dir() / "trusted-recordings").exists()
 
@@ -149,7 +150,7 @@ def test_secrets_are_placeholders_that_are_refilled_or_stop_an_edit(taped, monke
 
 def test_a_placeholder_is_never_written_or_given_as_a_value(taped, write_tape):
     answer = {"type": "Message", "id": "1", "role": "agent", "body": '```json\n"‹secret:LOST_KEY›"\n```'}
-    write_tape({"Write": [edit(after="‹secret:LOST_KEY›")], "Tell": [{"item": answer}]})
+    write_tape({"Write": [CALL, edit(after="‹secret:LOST_KEY›")], "Tell": [{"item": answer}]})
     typed = Path("t.jsonl").read_text().replace('"prompt": "Tell"', '"prompt": "Tell", "type": {"type": "string"}')
     Path("t.jsonl").write_text(typed)
     for prompt, kind in [("Write", None), ("Tell", str)]:

@@ -81,6 +81,7 @@ def test_a_tape_torn_anywhere_loses_only_that_turn_and_can_be_added_to(tape):
         (b"".join([*LINES[:3], LINES[3][:20] + b"\n", *LINES[4:]]), "line 4: it is not JSON"),
         (b"".join([*LINES[:4], *LINES[2:]]), "line 5: the turn that starts on line 3 has not ended"),
         (SAMPLE.replace(b'"ToolCall"', b'"Spell"'), "line 4: "),
+        (SAMPLE.replace(b'"call": "1"', b'"call": "9"'), "line 6: the edit names no tool call"),
         (SAMPLE.replace(b'"prompt"', b'"words"'), "line 3: key.prompt: Field required"),
         (SAMPLE.replace(b": 1}", b": 2}", 1), "line 1: the tape has version 2, and we read 1. Upgrade"),
         (SAMPLE.decode().encode("utf-16"), "line 1: it is not UTF-8"),
