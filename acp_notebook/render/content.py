@@ -32,6 +32,7 @@ def _table(source: str, lens: Lens) -> Block:
         source[:_SHOWN_TABLE_CHARS] if is_cut else source,
         tags=_TABLE_TAGS,
         attributes={"*": {"colspan", "rowspan"}},
+        set_tag_attribute_values={"table": {"tabindex": "0"}},
         attribute_filter=lambda _tag, _name, value: value if value.isdecimal() else None,
     )
     html = lens.whole(re.sub(r"\s+", " ", html).replace("> <", "><").strip())

@@ -27,6 +27,8 @@ def _mathml(tex: str, *, display: bool) -> str:
             for name, value in element.attrib.items()
             if _ATTRIBUTES.fullmatch(name) or (name not in ("href", "style", "class") and _LENGTH.fullmatch(value))
         }
+    if display:
+        root.set("tabindex", "0")  # A wide one scrolls.
     return tostring(root, encoding="unicode", short_empty_elements=False)
 
 

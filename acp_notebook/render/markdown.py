@@ -101,5 +101,7 @@ def to_html(source: str, highlighter: Callable[[str, str], str], memo: Memo, lin
     )
     for tag, lighter in _LIGHTER.items():
         html = html.replace(tag, lighter)
+    # A wide table scrolls, and the keyboard must be able to do that.
+    html = html.replace("<table>", '<table tabindex="0">')
     between = _unmark(_REWRITTEN.sub(rewrite, html)).split("<pre/>")
     return "".join([text + block for text, block in zip(between, [*blocks, ""], strict=True)])

@@ -21,7 +21,7 @@ def _cells(tag: str, cells: Iterable[str]) -> str:
 def _grid(rows: list[list[str]], html: str) -> Bundle:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return _bundle(f'<table style="margin:0">{html}</table>', "\n".join(lines))
+    return _bundle(f'<table tabindex="0" style="margin:0">{html}</table>', "\n".join(lines))
 
 
 def _strings(rows: Iterable[Sequence[object]]) -> list[list[str]]:

@@ -76,8 +76,11 @@ def record(name, cells, root):
 def update(name, root, *, outputs_only):
     notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    recorded = [] if outputs_only else record(name, cells, root)
-    shutil.copy(NOTEBOOKS / f"{name}.acp.jsonl", root)
+    recorded = []
+    # The quickstart runs on the simulator, with no tape.
+    if name != "quickstart":
+        recorded = [] if outputs_only else record(name, cells, root)
+        shutil.copy(NOTEBOOKS / f"{name}.acp.jsonl", root)
     replayed = list(run_all(cells, root, mode="replay"))
     for live, again in zip(recorded, replayed, strict=False):
         assert (live.text, live.html) == (again.text, again.html), (live, again)
@@ -88,11 +91,11 @@ def update(name, root, *, outputs_only):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="by default, every example that has a tape")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="by default, every notebook")
     parser.add_argument("--outputs-only", action="store_true", help="keep the tapes, and so need no agent")
     arguments = parser.parse_args()
     network.pytest_configure()
-    for name in arguments.names or [tape.name.partition(".")[0] for tape in sorted(NOTEBOOKS.glob("*.acp.jsonl"))]:
+    for name in arguments.names or [path.stem for path in sorted(NOTEBOOKS.glob("*.ipynb"))]:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as directory:
             update(name, Path(directory).resolve(), outputs_only=arguments.outputs_only)
         print("Updated", name)

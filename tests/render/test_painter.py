@@ -139,7 +139,7 @@ def test_kernel_code_is_highlighted_and_tables_keep_only_their_markup():
     scene.transcript.put(ToolCall(id="1", in_kernel=True, raw_input={"code": "df"}, content=(content(resource),)))
     page = scene.saved()
     assert page.find("code") == [{"class": "language-python"}]
-    assert '<table><tbody><tr><th colspan="2">a</th><td>1</td></tr></tbody></table>' in page.html
+    assert '<table tabindex="0"><tbody><tr><th colspan="2">a</th><td>1</td></tr></tbody></table>' in page.html
     assert page.plain.endswith("a\t1")
 
 
