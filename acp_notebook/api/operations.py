@@ -37,8 +37,10 @@ def run_blocking(steps: Steps[T]) -> T:
 
 
 async def run_async(steps: Steps[T]) -> T:
+    waiter = current_host().waiter()
+    waiter.check()
     with steps as job:
-        return await current_host().waiter().wait(job)
+        return await waiter.wait(job)
 
 
 @contextmanager

@@ -3,11 +3,11 @@
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypedDict
 
 from ..host.waiting import Job
-from ..model.errors import AcpError, TurnCancelled, UsageError, unknown
+from ..model.errors import AcpError, Interrupted, TurnCancelled, UsageError, unknown
 from ..model.events import Event
 from ..model.turn import Turn
 from ..runtime.batch import Batch
@@ -169,6 +169,11 @@ class Stream:
         self._request.done.add_done_callback(lambda _: self._arrived(None))
         try:
             yield prompting.job.stop
+        except Interrupted as interruption:
+            interruption.turn = self.turn
+            with suppress(AcpError):
+                run_blocking(nullcontext(prompting.job))
+            raise
         finally:
             get_loop().call_soon_threadsafe(prompting.job.stop, False)
             prompting.stage.close()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..model.errors import UsageError, unknown
+from ..model.json import Json
 from ..model.turn import Turn
 from ..runtime.engine import Engine
 
@@ -12,6 +13,8 @@ class Entry:
     engine: Engine
     started_by: tuple[str, int] = ("", 0)
     """The cell, and the run of it."""
+    resumed_with: Json | None = None
+    """The options that `resume` was given, if that began it."""
     leases: list[object] = field(default_factory=list)
     """One for each open handle."""
     last_map: list[Turn] = field(default_factory=list)

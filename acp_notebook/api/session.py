@@ -84,7 +84,7 @@ class BaseSession:
             try:
                 if event_type in (event.type, "*"):
                     callback(event)
-            except Exception:
+            except BaseException:
                 logger.exception("The callback for %s failed", event_type)
 
         return self.engine.transcript.listen(listener)

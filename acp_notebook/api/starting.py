@@ -73,13 +73,17 @@ def resume(session: str = "", *, agent: str = "", waive: bool = False, **options
 
     For one that is live in this process, it gives another handle.
     """
-    return Session(_live(session) or run_blocking(_resuming(session, _arguments(agent, options), waive)))
+    given = _arguments(agent, options)
+    return Session(_live(session, given) or run_blocking(_resuming(session, given, waive)))
 
 
 async def resume_async(
     session: str = "", *, agent: str = "", waive: bool = False, **options: Unpack[StartOptions]
 ) -> AsyncSession:
-    return AsyncSession(_live(session) or await run_async(_resuming(session, _async_arguments(agent, options), waive)))
+    return AsyncSession(
+        _live(session, _arguments(agent, options))
+        or await run_async(_resuming(session, _async_arguments(agent, options), waive))
+    )
 
 
 def current(name: str | None = None) -> Session:
@@ -128,9 +132,12 @@ def _find_stored(key: str, *, by_id: bool = False) -> StoredSession:
     return stored
 
 
-def _live(key: str) -> registry.Entry | None:
-    for name, entry in registry.entries().items():
-        if key and key in (name, entry.engine.archive and entry.engine.archive.id):
+def _live(key: str, given: Json) -> registry.Entry | None:
+    """The live session that `key` names. With no key, the one that the same call has already resumed."""
+    for name, entry in reversed(registry.entries().items()):
+        if key in (name, entry.engine.archive and entry.engine.archive.id) if key else entry.resumed_with == given:
+            if given.keys() - {"custom_agents", "start_timeout"} and given != entry.resumed_with:
+                raise UsageError(f"Session {name!r} is running, so its options cannot change. Stop it first.")
             registry.make_current(entry)
             return entry
     return None
@@ -191,11 +198,13 @@ def _responder(engine: Engine, live: LiveResponder) -> Responder:
 
 def _resuming(key: str, given: Json, waive: bool) -> Steps[registry.Entry]:
     stored = _find_stored(key)
-    return _starting(resume_arguments(stored, given, waive=waive), stored)
+    return _starting(resume_arguments(stored, given, waive=waive), stored, given)
 
 
 @contextmanager
-def _starting(arguments: Json, stored: StoredSession | None = None) -> Iterator[Job[registry.Entry]]:
+def _starting(
+    arguments: Json, stored: StoredSession | None = None, given: Json | None = None
+) -> Iterator[Job[registry.Entry]]:
     host, options = current_host(), _make_options(arguments)
     started_by = (host.cell_id(), host.execution())
     options = replace(options, name=options.name or registry.free_name(options.label, started_by))
@@ -204,7 +213,7 @@ def _starting(arguments: Json, stored: StoredSession | None = None) -> Iterator[
     async def begin() -> registry.Entry:
         await engine.start(stored)
         replaced = registry.entries().get(options.name)
-        registry.make_current(entry := registry.Entry(engine, started_by))
+        registry.make_current(entry := registry.Entry(engine, started_by, given))
         if replaced:
             await replaced.engine.close()
         get_loop().run_in_executor(None, host.warm)

@@ -50,6 +50,13 @@ class Errands:
             raise
         return result
 
+    def drop(self) -> None:
+        """Give None for the errands that nobody waits for, where the main thread is never idle."""
+        for errand in [errand for errand in self._waiting if not self.is_awaited(errand.owner)]:
+            self._waiting.remove(errand)
+            if errand.result.set_running_or_notify_cancel():
+                errand.result.set_result(None)
+
     def is_awaited(self, owner: object) -> bool:
         return any(waited is owner for waited, _ in self._wakers)
 

@@ -2,7 +2,6 @@
 
 import getpass
 import sys
-import threading
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +11,7 @@ from ..model.items import ToolCall
 from ..render.text import TextStream, approval_text
 from ..runtime.desk import Desk
 from ..runtime.engine import Engine
+from ..runtime.loop import get_loop
 from ..runtime.request import Request
 from ..runtime.toolbox import Toolbox
 from .errands import Errands
@@ -30,7 +30,8 @@ class CallerDesk(Desk):
 
     async def read_line(self, prompt: str, *, secret: bool = False) -> str | None:
         def read() -> str | None:
-            if not self.host.can_read(self.owner):
+            # A front end only shows a prompt for a cell that is running.
+            if not self.host.errands.is_awaited(self.owner):
                 return None
             try:
                 return getpass.getpass(prompt) if secret else input(prompt)
@@ -111,15 +112,11 @@ class Host:
         return Waiter(self.errands, None)
 
     def when_idle(self, work: Callable[[], None]) -> None:
-        # A script is never idle, and its only errands are questions, which any thread can ask.
-        threading.Thread(target=work, daemon=True).start()
+        # A script is never idle, and its only errands are questions, which go unanswered.
+        get_loop().call_soon_threadsafe(self.errands.drop)
 
     def has_stdin(self) -> bool:
         return bool(sys.stdin and not sys.stdin.closed and sys.stdin.isatty())
-
-    def can_read(self, owner: Engine) -> bool:
-        """Whether `input()` would reach the person just now."""
-        return True
 
     def cell_id(self) -> str:
         return ""

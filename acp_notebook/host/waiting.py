@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 # Some platforms only notice an interrupt between waits.
 _NAP_SECONDS = 0.25
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,17 @@ class Waiter:
         self._job: Job[Any] | None = None
         self._interrupts = 0
 
-    @contextmanager
-    def guarding(self) -> Iterator[None]:
-        """In here an interrupt stops the job and is raised afterwards, so it cannot tear our own steps apart."""
+    def check(self) -> None:
+        """Refuse to wait where the wait could never end."""
         if on_loop_thread():
             raise UsageError("An event callback cannot wait for a session. Use `session.submit` there.")
         if self._on_main and self._errands.running:
             raise UsageError("The agent's own code cannot use an agent session. Do the work directly.")
+
+    @contextmanager
+    def guarding(self) -> Iterator[None]:
+        """In here an interrupt stops the job and is raised afterwards, so it cannot tear our own steps apart."""
+        self.check()
         with handling_interrupts(lambda *_: self._interrupt(or_raise=True)):
             try:
                 yield
@@ -103,7 +107,8 @@ class Waiter:
         self._interrupts += 1
         if self._job:
             get_loop().call_soon_threadsafe(self._job.stop, self._interrupts > 1)
-        elif or_raise and self._interrupts > 1:
+        # An interrupt beyond those that stop a job always gets the caller out.
+        if or_raise and self._interrupts > (2 if self._job else 1):
             raise KeyboardInterrupt
 
 

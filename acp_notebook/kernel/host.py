@@ -1,7 +1,6 @@
 """The hosts for IPython in a terminal and in a Jupyter kernel."""
 
 import asyncio
-import importlib
 import sys
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
@@ -15,7 +14,7 @@ from ..host.waiting import Waiter
 from ..model.json import Json, as_text, dig
 from ..model.masking import Masker
 from ..model.turn import Turn
-from ..render.painter import Painter, warm
+from ..render.painter import Painter
 from ..runtime.engine import Engine
 from ..runtime.request import Request
 from ..runtime.toolbox import Toolbox
@@ -86,15 +85,6 @@ class NotebookHost(ShellHost):
 
     def has_stdin(self) -> bool:
         return self.tap.allows_stdin
-
-    def can_read(self, owner: Engine) -> bool:
-        # A front end only shows a prompt for a cell that is running.
-        return self.errands.is_awaited(owner)
-
-    def warm(self) -> None:
-        if self.may_have_page():
-            importlib.import_module("..widgets.live", __package__)
-        warm()
 
     def may_have_page(self) -> bool:
         """False under nbval, nbconvert and papermill, which would save a widget's state, and under `%%capture`."""

@@ -2,14 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ..host.plain import Board, CallerDesk, Stage
 from ..host.waiting import Job
 from ..model.errors import TurnCancelled
-from ..model.events import Event, TurnEvent
+from ..model.events import Event, ItemEvent, TurnEvent
 from ..model.json import Json, as_object, as_text
 from ..render import notes
 from ..render.items import is_asking
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from .host import NotebookHost
 
 HELLO_SECONDS = 3.0
+RENEWAL_SECONDS = 10.0
 
 
 class ProgressDesk(CallerDesk):
@@ -50,7 +50,10 @@ class ViewDesk(CallerDesk):
         self._shown = time.monotonic()
         self.painter = Painter(request.turn, engine.context.masker)
         self.view: LiveView | None = None
-        self.redisplay: Callable[[], None] | None = None
+        self.in_cell = True
+        """Whether its cell is still running. After that, a new output would land in some other cell."""
+        self.slot: Slot | None = None
+        self._renewal: asyncio.TimerHandle | None = None
         self._showing: int | None = None
         """How many times the page shows the view, once it has shown it."""
         request.desk = self
@@ -83,6 +86,8 @@ class ViewDesk(CallerDesk):
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._shown + HELLO_SECONDS - time.monotonic()):
                     await self.host.page_seen.wait()
+        if self._showing is None and not self._renewal:
+            self._renewal = get_loop().call_later(RENEWAL_SECONDS, self._renew, RENEWAL_SECONDS)
         return self.view is not None and self.host.page_seen.is_set()
 
     def close(self) -> None:
@@ -92,11 +97,22 @@ class ViewDesk(CallerDesk):
             self._stop_serving()
             view.close()
 
+    def _renew(self, waited: float) -> None:
+        """anywidget gives up on a view that a busy page takes two seconds to load, so its buttons need a new one."""
+        turn, self._renewal = self._request.turn, None
+        asking = [item for item in turn.items.values() if is_asking(item)]
+        if asking and self.view and self.slot and self._showing is None:
+            self.close()
+            self.slot.update(widget_bundle(view := self.open_view()))
+            for item in asking:
+                view.on_event(ItemEvent("question.updated", turn, item))
+            self._renewal = get_loop().call_later(2 * waited, self._renew, 2 * waited)
+
     def _show_again(self) -> None:
         """If the user has cleared the output, a question would wait on buttons that nobody can see."""
-        if self._showing == 0 and self.view and self.redisplay:
+        if self._showing == 0 and self.view and self.slot and self.in_cell:
             self._showing = None
-            self.redisplay()
+            self.slot.show(widget_bundle(self.view))
 
     def _act(self, message: Json) -> None:
         turn, inbox = self._request.turn, self._engine.conversation.inbox
@@ -108,6 +124,9 @@ class ViewDesk(CallerDesk):
                 self._showing -= 1
                 if any(map(is_asking, turn.items.values())):
                     self._show_again()
+                    if self._showing == 0:
+                        inbox.approvals.cancel_open()
+                        inbox.questions.cancel_open()
             case {"type": "stop"}:
                 self._engine.queue.stop(self._request)
             case {"type": "decide", "permission": str(permission), "option": str(option)}:
@@ -126,7 +145,7 @@ class CellStage(Stage):
         self._desk = ViewDesk(host, engine, engine, request)
         self._live = Slot(host.shell, widget_bundle(self._desk.open_view()) if host.may_have_page() else BLANK)
         self._lasting: Slot | None = None
-        self._desk.redisplay = lambda: self._live.show(widget_bundle(self._desk.view))
+        self._desk.slot = self._live
 
     def on_event(self, event: Event) -> None:
         self._desk.on_event(event)
@@ -138,8 +157,7 @@ class CellStage(Stage):
             if not waiter.block(Job(self, hello, lambda insist: None)):
                 return False
             self._lasting = Slot(self._host.shell)
-        # A new output would land in whichever cell is running.
-        self._desk.redisplay = None
+        self._desk.in_cell = False
         self._request.done.add_done_callback(lambda _: self.close())
         return True
 

@@ -73,8 +73,7 @@ class Commands:
             "fresh": arguments.fresh,
             "keep": arguments.keep,
         }
-        if magics.agent and not arguments.session and not live.entries():
-            run(magics, "start", None)
+        session = self._session_to_prompt()
 
         def store(turn: Turn | None) -> None:
             if out and turn and (turn.status == "completed" or not expression):
@@ -85,18 +84,16 @@ class Commands:
 
         try:
             if getattr(arguments, "background", False):
-                future = self._session.submit(text, display=True, **options)
+                future = session.submit(text, display=True, **options)
                 store(future.result()) if future.done() else future.add_done_callback(store_result)
             else:
-                store(self._session.prompt(text, display=True, **options))
+                store(session.prompt(text, display=True, **options))
         except (AcpError, Interrupted) as error:
             store(error.turn)
             raise
 
     def fix(self) -> None:
-        if self._magics.agent and not live.entries():
-            run(self._magics, "start", None)
-        context = self._session.engine.context
+        context = self._session_to_prompt().engine.context
         context.learn_secrets(host_for(self._shell).variables())
         self.prompt(self._magics.failures.prompt(context.masker.scrub), mentions=False)
 
@@ -222,6 +219,11 @@ class Commands:
 
     def log(self) -> Bundle:
         return notes.preformatted(self._session.log())
+
+    def _session_to_prompt(self) -> Session:
+        if self._magics.agent and not self._arguments.session and not live.entries():
+            run(self._magics, "start", None)
+        return self._session
 
     def _configure(self, key: str | None, value: str | None) -> Bundle | None:
         session, host = self._session, host_for(self._shell)

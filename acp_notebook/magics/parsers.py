@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from ..agents.launch import split_command
 from ..model.errors import AcpError, UsageError, unknown
+from ..runtime.options import POLICIES, TAPE_MODES
 
 # A type is Python, whose quotes and spaces must survive, so it runs to the next option.
 _TYPE = re.compile(r"(?:^|\s)--type[=\s]\s*(.+?)(?=\s+--[a-z]|\s*$)")
@@ -60,7 +61,7 @@ def _with_start_options(parser: Parser) -> Parser:
         .add("--model", "By id or readable name.", metavar="M")
         .add("--mode", "By id or readable name. The default is the mode that asks.", metavar="M")
         .add("--system", "Added to the agent's system prompt.", metavar="TEXT")
-        .add("--permissions", "The default is ask.", choices=("ask", "deny", "allow"))
+        .add("--permissions", "The default is ask.", choices=POLICIES)
         .add("--env", "Added to the agent's environment. $NAME takes a variable.", metavar="KEY=VALUE", action="append")
         .add("--header", "Sent to an agent at a URL.", metavar="KEY=VALUE", action="append", dest="headers")
         .add("--mcp", "More MCP servers, as JSON.", metavar="FILE")
@@ -73,7 +74,7 @@ def _with_start_options(parser: Parser) -> Parser:
         )
         .add("--no-store", "Keep nothing on disk.", action="store_const", const=False, dest="store")
         .add("--tape", "Record and replay turns in this file.", metavar="FILE")
-        .add("--tape-mode", "The default is auto.", choices=("auto", "replay", "record"))
+        .add("--tape-mode", "The default is auto.", choices=TAPE_MODES)
     )
 
 

@@ -9,6 +9,7 @@ from ..agents.catalog import Agent
 from ..agents.launch import availability
 from ..api.registry import Entry
 from ..model.state import Option
+from ..model.text import brief
 from ..model.turn import Usage
 from ..render import Bundle, notes
 from ..runtime.conversation import ORIGINS
@@ -18,11 +19,6 @@ from ..runtime.store import StoredSession
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _brief(text: str, size: int = 60) -> str:
-    words = " ".join(text[: 4 * size].split())
-    return words if len(words) <= size else words[: size - 1] + "…"
 
 
 def _directory(engine: Engine) -> str:
@@ -63,7 +59,7 @@ def status(engine: Engine) -> Bundle:
         ("Session", options.name),
         ("Agent", engine.context.agent_name),
         ("State", state.status + ", agent not running" * (not engine.conversation.ready)),
-        ("Title", _brief(engine.context.masker.scrub(state.title))),
+        ("Title", brief(engine.context.masker.scrub(state.title))),
         ("Model", state.label("model")),
         ("Mode", state.label("mode")),
         ("Permissions", options.permissions if isinstance(options.permissions, str) else "callback"),
@@ -81,7 +77,7 @@ def sessions(live: Mapping[str, Entry], stored: Sequence[StoredSession], total: 
     for place, (name, entry) in enumerate(reversed(list(live.items()))):
         engine = entry.engine
         here.add(session_id := engine.archive.id if engine.archive else "")
-        title = _brief(engine.context.masker.scrub(engine.transcript.state.title))
+        title = brief(engine.context.masker.scrub(engine.transcript.state.title))
         rows.append(
             (
                 name,
@@ -95,7 +91,7 @@ def sessions(live: Mapping[str, Entry], stored: Sequence[StoredSession], total: 
     for row in stored:
         if row.id not in here:
             state = "in another kernel" if row.held else time.strftime("%Y-%m-%d %H:%M", time.localtime(row.updated))
-            rows.append((row.name, row.id, row.agent, state, row.turns, _brief(row.title)))
+            rows.append((row.name, row.id, row.agent, state, row.turns, brief(row.title)))
     if total > len(stored):
         rows.append(("…", "", "", "", 0, f"{total - len(stored):,} older ones; raise --limit to list them"))
     if not rows:
@@ -106,7 +102,7 @@ def sessions(live: Mapping[str, Entry], stored: Sequence[StoredSession], total: 
 def history(engine: Engine) -> Bundle:
     scrub = engine.context.masker.scrub
     rows = [
-        (turn.number, turn.status, _brief(scrub(turn.prompt)), _brief(scrub(turn.text)), len(turn.tool_calls))
+        (turn.number, turn.status, brief(scrub(turn.prompt)), brief(scrub(turn.text)), len(turn.tool_calls))
         for turn in engine.transcript.turns
     ]
     return notes.table(("Turn", "Status", "Prompt", "Answer", "Tools"), rows) if rows else notes.line("No turns yet.")
@@ -117,7 +113,7 @@ def queue(engine: Engine) -> Bundle:
         *([("running", engine.queue.running)] if engine.queue.running else []),
         *enumerate(engine.queue.waiting, 1),
     ]
-    rows = [(place, _brief(engine.context.masker.scrub(request.turn.prompt))) for place, request in places]
+    rows = [(place, brief(engine.context.masker.scrub(request.turn.prompt))) for place, request in places]
     return notes.table(("Place", "Prompt"), rows) if rows else notes.line("The queue is empty.")
 
 

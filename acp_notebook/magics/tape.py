@@ -2,6 +2,7 @@
 
 from ..api.operations import on_loop, run_blocking
 from ..model.errors import UsageError
+from ..model.text import brief
 from ..render import Bundle, notes
 from ..runtime.engine import Engine
 from .reports import count
@@ -18,7 +19,6 @@ def report(engine: Engine, action: str | None, yes: bool) -> Bundle:
 
 
 def _report(engine: Engine, *, prune: bool, yes: bool) -> Bundle:
-    from ..tape.differences import brief
     from ..tape.records import START
     from ..tape.responder import TapeResponder
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from .errors import UsageError
+
 _SECRET_WORDS = frozenset({"KEY", "TOKEN", "SECRET", "PASSWORD"})
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
@@ -33,7 +35,7 @@ def secrets_in(variables: Mapping[str, object]) -> dict[str, str]:
     return {
         name: value
         for name, value in variables.items()
-        if isinstance(value, str) and is_secret_name(name) and is_secret_value(value)
+        if type(value) is str and type(name) is str and is_secret_name(name) and is_secret_value(value)
     }
 
 
@@ -79,6 +81,15 @@ class Masker:
                 parts[::2] = [part.replace(value, f"‹secret:{name}›") for part in parts[::2]]
                 parts[1::2] = [f"‹secret:{part}›" for part in parts[1::2]]
                 text = "".join(parts)
+        return text
+
+    def unmask(self, text: str, original: str) -> str:
+        """Put back the secrets that were masked in `original`. Refuses text that still stands for any other."""
+        for value, name in self.secrets.items():
+            if (placeholder := f"‹secret:{name}›") in text and placeholder not in original:
+                if value not in original:
+                    raise UsageError(f"The placeholder for {name} is not its value. Read the secret from its variable.")
+                text = text.replace(placeholder, value)
         return text
 
     def relative(self, text: str, to: str = ".") -> str:

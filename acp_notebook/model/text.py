@@ -24,6 +24,12 @@ def shorten(text: str, limit: int) -> str:
     return text[:half] + cut_marker(len(text) - 2 * half) + text[len(text) - half :]
 
 
+def brief(text: str, size: int = 60) -> str:
+    """The start of a text, on one line."""
+    words = " ".join(plain(text[: 4 * size]).split())
+    return words if len(words) <= size else words[: size - 1] + "…"
+
+
 def _enough(chunks: Iterable[str], size: int) -> list[str]:
     taken = []
     for chunk in chunks:

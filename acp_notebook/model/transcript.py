@@ -35,7 +35,6 @@ _ROLES: dict[str, Role] = {
     "agent_message_chunk": "agent",
     "agent_thought_chunk": "reasoning",
     "user_message_chunk": "user",
-    "session_message": "relay",
     "session_message_chunk": "relay",
 }
 _ITEM_EVENTS: dict[type, ItemType] = {
@@ -59,7 +58,6 @@ class Transcript:
         # The message that the next chunk may extend, and the agent's id for it, for each subagent.
         self._open: dict[str, tuple[Turn, Message, str]] = {}
         self._doubtful: list[tuple[Turn, Message, str, str]] = []
-        self._reuses_message_ids = False
 
     @property
     def current(self) -> Turn:
@@ -106,9 +104,9 @@ class Transcript:
     def read_response(self, response: Json) -> None:
         """Take the response to `session/prompt`."""
         turn, tokens = self.current, as_object(response.get("usage"))
-        self._place_doubtful()
-        self._close_messages()
         turn.stop_reason = as_text(response.get("stopReason"), "end_turn")
+        self._place_doubtful(answered=turn.stop_reason != "cancelled")
+        self._close_messages()
         if tokens:
             used = read_tokens(tokens)
             turn.usage, self.state.usage = add_usage(turn.usage, used), add_usage(self.state.usage, used)
@@ -138,9 +136,7 @@ class Transcript:
         """Reduce one `session/update`, of the subagent with that session id if one is given. False if unknown."""
         kind = as_text(update.get("sessionUpdate"))
         if kind in _ROLES:
-            content = update.get("content")
-            for block in as_objects(content) or [as_object(content)]:
-                self._add_content(_ROLES[kind], block, update, subagent)
+            self._add_content(_ROLES[kind], as_object(update.get("content")), update, subagent)
             return True
         match kind:
             case "tool_call" | "tool_call_update":
@@ -155,6 +151,8 @@ class Transcript:
             case "subagent_update":
                 turn, child = self._find(Subagent, "", update.get("sessionId"))
                 self.put(updates.merge_subagent(child, update), turn)
+            case "session_message":
+                self._replace_relayed(update, subagent)
             case "notice":
                 severity = as_text(update.get("severity"), "info")
                 self.notify(as_text(update.get("title")), as_text(update.get("description")), severity)
@@ -192,8 +190,12 @@ class Transcript:
     def notify(self, title: str, description: str = "", severity: str = "info") -> None:
         self.put(Notice(id=self.next_id(), title=title, description=description, severity=severity))
 
-    def next_id(self, turn: Turn | None = None) -> str:
-        return str(len((turn or self.current).items) + 1)
+    def withdraw(self, item_id: str) -> None:
+        """Take back an item whose id the next one will have, and whose place in a view it will take."""
+        del self.current.items[item_id]
+
+    def next_id(self) -> str:
+        return str(len(self.current.items) + 1)
 
     def put(self, item: Item, turn: Turn | None = None) -> None:
         """Add an item to a turn, the current one by default, or replace the item with its id."""
@@ -250,7 +252,7 @@ class Transcript:
         turn, message, open_id = self._open.get(parent, (None, None, ""))
         if not (turn and message and message.role == role and agent_id in (open_id, "")):
             turn, item_id = self._index.get((Message, f"{subagent} {role}", agent_id), (self.current, ""))
-            earlier = turn.items.get(item_id) if turn is not self.current and not self._reuses_message_ids else None
+            earlier = turn.items.get(item_id) if turn is not self.current else None
             if not isinstance(earlier, Message):
                 meta = as_object(update.get("_meta"))
                 message = Message(id=self.next_id(), parent=parent, role=role, body=Text(text), meta=meta)
@@ -266,17 +268,30 @@ class Transcript:
         message.body.append(text)
         self._emit_text(turn, message, "delta", text)
 
-    def _place_doubtful(self) -> None:
-        """Chunks with an earlier turn's message id are late, unless they are all that this turn has to say."""
+    def _place_doubtful(self, *, answered: bool = False) -> None:
+        """Chunks with an earlier turn's message id are late, unless they are all the answer that this turn has."""
         doubtful, self._doubtful = self._doubtful, []
-        if doubtful and not self.current.finished and not self.current.text:
-            self._reuses_message_ids = True
-            for _, message, text, agent_id in doubtful:
+        ids_are_reused = doubtful and answered and not self.current.text
+        for turn, message, text, agent_id in doubtful:
+            if ids_are_reused:
+                key = (Message, f" {message.role}", agent_id)
+                self._index[key] = (self.current, "")
                 self._add_content(message.role, {"type": "text", "text": text}, {"messageId": agent_id}, "")
-            return
-        for turn, message, text, _ in doubtful:
-            message.body.append(text)
-            self._emit_text(turn, message, "delta", text)
+            else:
+                message.body.append(text)
+                self._emit_text(turn, message, "delta", text)
+
+    def _replace_relayed(self, update: Json, subagent: str) -> None:
+        """A `session_message` holds its whole content, where a chunk adds to it."""
+        key = (Message, f"{subagent} relay", as_text(update.get("messageId")))
+        turn, item_id = self._index.get(key, (self.current, ""))
+        blocks = as_objects(update.get("content"))
+        if item_id in turn.items and "content" in update:
+            self._close_message(self._parent(subagent))
+            self.amend(turn, item_id, body=Text("".join(as_text(block.get("text")) for block in blocks)))
+        else:
+            for block in blocks:
+                self._add_content("relay", block, update, subagent)
 
     def _close_message(self, parent: str) -> None:
         if parent in self._open:

@@ -9,11 +9,10 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 from ..model.errors import StoreError, UsageError
 from ..model.json import Json
-from ..model.masking import PLACEHOLDER, map_strings
+from ..model.masking import PLACEHOLDER, is_secret_value, map_strings
 from ..model.turn import Turn, Usage
 from .conversation import Conversation
 from .options import is_url
@@ -33,8 +32,15 @@ def this_notebook() -> str:
 
 
 def _has_credentials(url: str) -> bool:
-    parts = urlsplit(url)
-    return bool(parts.query or "@" in parts.netloc)
+    return "?" in url or "@" in url.partition("://")[2].partition("/")[0]
+
+
+def _is_private(server: Json) -> bool:
+    """Whether an MCP server's entry may hold a credential, perhaps one that `${NAME}` has put there."""
+    words = [server.get("url", ""), *server.get("args", ())]
+    values = [value for value in os.environ.values() if is_secret_value(value)]
+    risky = (("://" in word and _has_credentials(word)) or any(value in word for value in values) for word in words)
+    return bool(server.get("env") or server.get("headers")) or any(risky)
 
 
 class Archive:
@@ -97,9 +103,9 @@ class Archive:
             id=self.id, turns=count, updated=time.time(), holder=process_mark(os.getpid()), **self._place, **row
         )
         try:
-            self._store.save(
-                session, {turn.number: map_strings(dump_turn(turn), mask) for turn in turns[self._saved : count]}
-            )
+            # The last turn that was written may have had late updates since.
+            changed = turns[max(self._saved - 1, 0) : count]
+            self._store.save(session, {turn.number: map_strings(dump_turn(turn), mask) for turn in changed})
             self._saved, self.problem = count, ""
         except StoreError as error:
             self.problem = str(error)
@@ -107,11 +113,7 @@ class Archive:
     def _details(self) -> Json:
         conversation = self._conversation
         options = conversation.context.options
-        private = [
-            server["name"]
-            for server in options.mcp
-            if server.get("env") or server.get("headers") or _has_credentials(server.get("url", ""))
-        ]
+        private = [server["name"] for server in options.mcp if _is_private(server)]
         hidden_url = is_url(options.agent) and _has_credentials(options.agent)
         return {
             "options": {
@@ -153,6 +155,8 @@ def resume_arguments(stored: StoredSession, given: Json, *, waive: bool) -> Json
             f"Session {stored.name!r} was started with values that are never stored, and without them its history "
             f"could go elsewhere. Give {', '.join(missing)} again, or pass --waive."
         )
+    if not given.get("store", True):
+        raise UsageError("A resumed session stays in the store. To keep nothing, start a new one with --no-store.")
     if given.keys() & {"agent", "command", "streams"}:
         kept |= {"agent": "", "command": []}
     elif not (kept["agent"] or kept["command"]):

@@ -36,6 +36,7 @@ class Batch:
         # Each worker keeps one agent process, its own if the agent cannot share, for all of its prompts.
         worker = self._engine.branch(replace(self._engine.options, store=False))
         worker.conversation.inbox.approvals.grants = self._engine.conversation.inbox.approvals.grants
+        self._engine.workers.add(worker)
         state = self._engine.transcript.state
         try:
             while self._waiting and not self._engine.closed:
@@ -51,3 +52,4 @@ class Batch:
             if self._engine.closed:
                 self.stop()
             await worker.close()
+            self._engine.workers.discard(worker)

@@ -45,16 +45,17 @@ def find_command(options: Options) -> Command | None:
 
 
 def _capabilities(context: Context) -> Json:
-    local = not context.options.remote
+    options = context.options
+    local, can_rerun = not options.remote, not (options.streams or is_url(options.agent))
     return {
         "fs": {"readTextFile": local and not context.quirks.reads_own_files, "writeTextFile": local},
         "terminal": local,
-        "auth": {"terminal": True},
+        "auth": {"terminal": can_rerun},
         "elicitation": {"form": {}, "url": {}},
         "plan": {},
         "subagents": {},
         "session": {"notices": {}, "compaction": {}, "configOptions": {"boolean": {}}},
-        "_meta": {"terminal_output": True, "terminal-auth": True},
+        "_meta": {"terminal_output": True, "terminal-auth": local},
     }
 
 
@@ -136,7 +137,7 @@ async def _shake_hands(context: Context, link: Link, seconds: float) -> None:
     if not named:
         reported = known.name if known else as_text(info.get("title")) or as_text(info.get("name"))
         link.name = context.agent_name = plain(reported)[:60] or context.agent_name
-    unset = [name for name in context.quirks.asking_env if name not in " ".join(options.command)]
+    unset = [name for name in context.quirks.asking_env if name not in " ".join(options.words)]
     if options.remote and unset and not options.mode:
         raise StartError(
             f"{link.name} acts unasked unless {unset[0]} is set where it runs, which we cannot do from here. "

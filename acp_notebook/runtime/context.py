@@ -4,7 +4,9 @@ import asyncio
 import inspect
 import os
 import re
+import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from typing import Any
 
 from ..agents.quirks import Quirks
@@ -49,6 +51,20 @@ class Context:
 
 
 async def call_back(callback: Callable[[Any], Any], argument: object) -> Any:
-    """Call a user's function, plain or async, without holding up the loop."""
-    result = await asyncio.to_thread(callback, argument)
-    return await result if inspect.isawaitable(result) else result
+    """Call a user's function, plain or async, so that it can neither hold up nor stop the loop."""
+    called: Future[Any] = Future()
+
+    def call() -> None:
+        if called.set_running_or_notify_cancel():
+            try:
+                called.set_result(callback(argument))
+            except BaseException as error:
+                called.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+
+    # Not the loop's pool: callbacks that block would use up the threads that end processes.
+    threading.Thread(target=call, name="acp_notebook-callback", daemon=True).start()
+    result = await asyncio.wrap_future(called)
+    try:
+        return await result if inspect.isawaitable(result) else result
+    except (SystemExit, KeyboardInterrupt) as error:
+        raise RuntimeError(repr(error)) from None

@@ -8,7 +8,6 @@ from typing import Literal, TypeVar
 
 from ..model.errors import AgentError, AgentExited, LoginRequired, StartError, UsageError, unknown
 from ..model.json import Json, as_text
-from ..model.state import Option
 from ..model.turn import Turn
 from .client.inbox import Inbox
 from .connect import connect
@@ -43,7 +42,7 @@ class Conversation:
         """How many of them it does."""
         self._ready = False
         self._system_told = False
-        self._opening = asyncio.Lock()
+        self._opening, self._connecting = asyncio.Lock(), asyncio.Lock()
 
     @property
     def link(self) -> Link | None:
@@ -62,10 +61,18 @@ class Conversation:
 
     async def connected(self) -> Link:
         """The link, to a new agent process if the last one has ended."""
-        if self.link and not self.link.alive:
+        async with self._connecting:
+            if self.link and not self.link.alive:
+                await self.disconnect()
+            self.inbox.link = self.link or await connect(self.context, self.inbox)
+            return self.inbox.link
+
+    async def abandon(self) -> None:
+        """Give up on an agent that does not answer. A process that others share lives on for them."""
+        if self.link and len(self.link.receivers) > 1:
             await self.disconnect()
-        self.inbox.link = self.link or await connect(self.context, self.inbox)
-        return self.inbox.link
+        elif self.link:
+            await self.link.end(gently=False)
 
     async def open(self, fork_of: str = "") -> Link:
         """The link, with the session open on it in the right mode. Nothing is prompted before this succeeds."""
@@ -129,13 +136,9 @@ class Conversation:
         """Change an option, now and after every restart."""
         await self.open()
         value = await self._set(key, wanted)
-        option = self.context.transcript.state.option(key)
-        assert option
-        self.remember(option, value)
-
-    def remember(self, option: Option, value: str | bool) -> None:
-        """Have every later `open` set this value."""
         options, state = self.context.options, self.context.transcript.state
+        option = state.option(key)
+        assert option
         if option is state.option("mode"):
             self.context.options = replace(options, mode=str(value))
         elif option is state.option("model"):
@@ -155,7 +158,7 @@ class Conversation:
                 await self._open_session(link, fork_of)
                 await self._apply_settings(link)
         except TimeoutError:
-            await link.end(gently=False)
+            await self.abandon()
             cause = link.with_stderr(f"{link.name} did not open a session within {seconds:g} s.")
             raise StartError(f"{cause}Run `%acp doctor` to check the set-up.") from None
         finally:
@@ -209,6 +212,8 @@ class Conversation:
             params["_meta"] = meta
         if options.add_dirs and link.supports("sessionCapabilities", "additionalDirectories"):
             params["additionalDirectories"] = list(map(str, options.add_dirs))
+        elif options.add_dirs:
+            self.context.notes.append(f"The workspace also takes in {', '.join(map(str, options.add_dirs))}.")
         if options.system and link.supports("sessionCapabilities", "systemPrompt"):
             params["systemPrompt"] = {"mode": "append", "content": [text_block(options.system)]}
         return params

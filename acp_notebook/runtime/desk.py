@@ -1,11 +1,12 @@
 """How the runtime reaches the person, and the thread, that started an operation."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from ..model.errors import UsageError
 from ..model.items import ToolCall
+from ..model.text import plain
 
 T = TypeVar("T")
 
@@ -27,6 +28,13 @@ class Desk:
     async def read_line(self, prompt: str, *, secret: bool = False) -> str | None:
         """Ask on standard input. None if there is none."""
         return None
+
+    async def choose(self, heading: str, labels: Sequence[str], otherwise: str) -> int | None:
+        """The index of the label picked from a numbered menu; -1 for any other reply, and None if nobody is there."""
+        numbered = {str(number): label for number, label in enumerate(labels, 1)}
+        menu = "".join(f"\n  {number}. {plain(label)}" for number, label in numbered.items())
+        reply = await self.read_line(f"{heading}{menu}\nType a number (anything else {otherwise}): ")
+        return None if reply is None else int(reply) - 1 if reply.strip() in numbered else -1
 
     async def say(self, text: str) -> None:
         """Print something that the person must read."""

@@ -40,6 +40,8 @@ class Engine:
         self.conversation.inbox.toolbox = equipment.toolbox(self)
         self.responder = equipment.responder(self, LiveResponder(self.conversation))
         self.queue = TurnQueue(self.context, self.responder, lambda turn: self.save())
+        self.workers: set[Engine] = set()
+        """Those of a `map` in progress."""
         self._equipment = equipment
         self._closing: asyncio.Task[None] | None = None
         self.transcript.listen(self._report_store_problem)
@@ -122,7 +124,7 @@ class Engine:
         await asyncio.shield(self._closing)
 
     async def _close(self) -> None:
-        await self.queue.stop_all()
+        await asyncio.gather(self.queue.stop_all(), *(worker.close() for worker in self.workers))
         await self.conversation.disconnect()
         if toolbox := self.conversation.inbox.toolbox:
             await toolbox.close()

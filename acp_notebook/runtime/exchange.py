@@ -1,10 +1,11 @@
 """Gets a turn from a live agent: the prompt, its cancellation, and asking again for a typed answer."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 
 from ..model.errors import AgentError, AgentExited, InvalidAnswer, LoginRequired
-from ..model.items import Message
+from ..model.items import Item, Message, Notice
 from ..model.json import Json
 from ..model.text import shorten
 from .conversation import ORIGINS, Conversation
@@ -14,10 +15,22 @@ from .request import Request
 from .wire.link import Link
 
 CANCEL_GRACE_SECONDS = 5.0
-SENT_BACK = "The answer did not fit the type, so it was sent back"
+_SENT_BACK = "The answer did not fit the type, so it was sent back"
 _TYPED_RETRIES = 2
 _TRAILING_QUIET_SECONDS = 0.15
 _TRAILING_ROUNDS = 20
+
+
+def last_attempt(items: Iterable[Item]) -> str:
+    """What the agent has said since its answer was last sent back."""
+    answer: list[str] = []
+    for item in items:
+        # Tapes hold this title, so it is part of their format.
+        if isinstance(item, Notice) and item.title == _SENT_BACK:
+            answer = []
+        elif isinstance(item, Message) and item.role == "agent" and not item.parent:
+            answer.append(str(item.body))
+    return "\n\n".join(answer)
 
 
 class LiveResponder:
@@ -84,21 +97,20 @@ class LiveResponder:
 
     async def _insist_on_type(self, request: Request) -> None:
         assert request.answer_type
-        turn, read = request.turn, 0
+        turn = request.turn
         for retries_left in range(_TYPED_RETRIES, -1, -1):
             if turn.stop_reason != "end_turn":
                 raise InvalidAnswer(
                     f"There is no value: the agent stopped with {turn.stop_reason!r}. Change the prompt."
                 )
-            answers = [message for message in turn.items_of(Message) if message.role == "agent" and not message.parent]
             try:
-                turn.value = request.answer_type.parse("\n\n".join(str(answer.body) for answer in answers[read:]))
+                turn.value = request.answer_type.parse(last_attempt(turn.items.values()))
                 return
             except ValueError as error:
-                problem, read = str(error), len(answers)
+                problem = str(error)
             if not retries_left:
                 raise InvalidAnswer(f"The answer did not fit the type, three times. The last problem: {problem}")
-            self._context.transcript.notify(SENT_BACK, problem, "warning")
+            self._context.transcript.notify(_SENT_BACK, problem, "warning")
             await self._exchange(
                 await self._conversation.open(), [text_block(f"{problem}\n\n{request.answer_type.instructions}")]
             )
@@ -136,8 +148,9 @@ class LiveResponder:
         finally:
             if not reply.done():
                 self._context.transcript.notify(f"{link.name} did not stop, so it was ended", severity="warning")
+                reply.cancel()
                 with suppress(asyncio.CancelledError):
-                    await asyncio.shield(spawn(link.end(gently=False)))
+                    await asyncio.shield(spawn(self._conversation.abandon()))
 
     async def _await_trailing_updates(self) -> None:
         """Some agents finish a tool call just after they respond."""

@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 
 from ..agents.catalog import recognise
-from ..model.errors import AgentError, LoginRequired
+from ..model.errors import AgentError, LoginRequired, unknown
 from ..model.json import Json, as_object, as_objects, as_text, dig
 from ..model.masking import is_secret_name
 from ..model.text import plain
@@ -24,10 +24,11 @@ async def log_in(context: Context, link: Link, wanted: str = "", reason: str = "
     """Offer the agent's methods, or use the `wanted` one. Returns whether the agent must be restarted to notice."""
     methods = [method for method in as_objects(link.hello.get("authMethods")) if as_text(method.get("id"))]
     method = next((method for method in methods if wanted in (method["id"], method.get("name"))), None)
+    if wanted and not method:
+        raise unknown("login method", wanted, [method["id"] for method in methods])
     if methods and not method:
-        menu = "".join(f"\n  {number}. {_label(method)}" for number, method in enumerate(methods, 1))
-        reply = await context.desk.read_line(f"Log in to {link.name}:{menu}\nType a number (anything else cancels): ")
-        method = {str(number): method for number, method in enumerate(methods, 1)}.get((reply or "").strip())
+        picked = await context.desk.choose(f"Log in to {link.name}:", list(map(_label, methods)), "cancels")
+        method = None if picked is None or picked < 0 else methods[picked]
     if not method:
         raise _needed(context, link, methods, reason)
     if command := _terminal_command(context, method):

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
+from ..agents.launch import split_command
 from ..model.items import PermissionOption, Question, ToolCall
-from ..model.json import Json
+from ..model.json import Json, dig
 
 if TYPE_CHECKING:
     from .wire.channels import Streams
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 POLICIES = ("ask", "deny", "allow")
 TAPE_MODES = ("auto", "replay", "record")
 _REMOTE_PROGRAMS = frozenset({"ssh", "docker", "podman", "kubectl", "wsl"})
+_WRAPPERS = frozenset({"sudo", "doas", "env", "nice", "timeout", "sshpass"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +74,17 @@ class Options:
         return (self.cwd, *self.add_dirs)
 
     @property
+    def words(self) -> list[str]:
+        """The command that the user gave, directly or as a custom agent's."""
+        custom = dig(dict(self.custom_agents), self.agent, "command") or ()
+        return list(self.command or (split_command(custom) if isinstance(custom, str) else custom))
+
+    @property
     def remote(self) -> bool:
         """Whether the agent may be on another machine, where our files, commands and socket are not its own."""
-        program = Path(self.command[0]).stem if self.command else ""
-        return is_url(self.agent) or self.streams is not None or program in _REMOTE_PROGRAMS
+        names = [Path(word).stem for word in self.words]
+        programs = names if _WRAPPERS.intersection(names[:1]) else names[:1]
+        return is_url(self.agent) or self.streams is not None or not _REMOTE_PROGRAMS.isdisjoint(programs)
 
     @property
     def label(self) -> str:

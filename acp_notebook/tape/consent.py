@@ -32,7 +32,7 @@ async def obtain(
             )
         if not permission.allowed:
             raise TapeError("The recorded turn was not allowed, so none of it ran. To ask the agent, use --fresh.")
-        del transcript.current.items[item_id]
+        transcript.withdraw(item_id)
     if policy == "ask":
         trust(recording, lasting=store)
 

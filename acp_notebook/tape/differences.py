@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 
 from ..model.items import ToolCall
 from ..model.json import as_text, dig
-from ..model.text import plain, shorten
+from ..model.text import brief, plain, shorten
 from ..values.reprs import without_addresses
 from .portable import Portable
 from .records import START, Key, Recording
@@ -28,11 +28,6 @@ _TEMPORARY = (
 )
 _FIELDS = {"session": "session name", "agent": "agent", "model": "--model", "repeat": "number of earlier equal prompts"}
 _TEXTS = {"system": "--system", "prompt": "prompt", "type": "type"}
-
-
-def brief(text: str, size: int = 60) -> str:
-    words = " ".join(plain(text[: 4 * size]).split())
-    return words if len(words) <= size else words[: size - 1] + "…"
 
 
 def diff(recorded: str, now: str) -> str:

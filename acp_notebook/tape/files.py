@@ -8,10 +8,10 @@ from pathlib import Path
 from ..model.errors import TapeError
 from ..model.items import ToolCall
 from ..model.json import as_text
+from ..model.text import brief
 from ..runtime.conversation import Conversation
 from ..runtime.edits import Edit as LiveEdit
 from ..runtime.workspace import FileState, confine, read_state, write_states
-from .differences import brief
 from .portable import Portable
 from .records import ABSENT, UNKNOWN, Edit, Key, Recording, text_state
 from .tape import Tape

@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any, TypeGuard
 
 from ..model.errors import TapeError
-from ..model.items import Item, Message, Notice, Question, ToolCall
+from ..model.items import Item, Message, Question, ToolCall
 from ..model.json import as_text, dig
 from ..model.masking import PLACEHOLDER
 from ..model.state import add_usage
-from ..model.text import Text
+from ..model.text import Text, brief
 from ..runtime.conversation import Conversation
-from ..runtime.exchange import SENT_BACK
+from ..runtime.exchange import last_attempt
 from ..runtime.request import Request
 from . import consent
-from .differences import brief, result_difference
+from .differences import result_difference
 from .files import Change, Files
 from .portable import Portable
 from .records import Recording, as_turn
@@ -83,13 +83,7 @@ class Replay:
 
     def _read_value(self) -> Any:
         assert self._request.answer_type
-        answer: list[str] = []
-        for item in self._items:
-            if isinstance(item, Notice) and item.title == SENT_BACK:
-                answer = []
-            elif isinstance(item, Message) and item.role == "agent" and not item.parent:
-                answer.append(str(item.body))
-        self._check_secrets(set(), text := "\n\n".join(answer))
+        self._check_secrets(set(), text := last_attempt(self._items))
         return self._request.answer_type.parse(text)
 
     def _check_secrets(self, missing: set[str], text: str) -> None:

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import stat
+import sys
 
 import psutil
 import pytest
 from support.simulator import ask, is_gone, replies, request, steps
 from support.wait import until
 
+import acp_notebook
 from acp_notebook import errors
 from acp_notebook.model.items import Compaction, Media, Notice, Question, Subagent
 
@@ -42,10 +44,10 @@ def test_a_callback_decides_and_a_broken_one_rejects(start):
         return True
 
     verdicts = {"yes": lambda: True, "no": lambda: None, "id": lambda: "allow_always", "async": later}
-    verdicts |= {"raises": lambda: 1 / 0, "nonsense": lambda: "sure"}
+    verdicts |= {"raises": lambda: 1 / 0, "nonsense": lambda: "sure", "exits": sys.exit}
     turn = start(permissions=lambda request: verdicts[request.tool.title]()).prompt(steps(*map(ask, verdicts)))
     assert [permission.choice.kind for permission in turn.permissions] == [
-        *("allow_once", "reject_once", "allow_always", "allow_once", "reject_once", "reject_once")
+        *("allow_once", "reject_once", "allow_always", "allow_once", "reject_once", "reject_once", "reject_once")
     ]
     assert "ZeroDivisionError" in turn.items_of(Notice)[0].description
 
@@ -62,6 +64,23 @@ def test_an_approval_covers_its_own_write_or_command_once(start, workspace):
     session.prompt(steps(ask("ls"), other))
     assert asked[3:] == [f"Write {workspace}/b.txt", f"Write {workspace}/a.txt", "ls", "touch b.txt"]
     assert [(path.name, path.read_text()) for path in workspace.iterdir()] == [("a.txt", "new\n")]
+
+
+def test_an_approval_does_not_cover_another_environment_or_directory(start, workspace):
+    (workspace / "sub").mkdir()
+    session = start(permissions=lambda request: "cwd" not in request.tool.raw_input)
+    for change in ({"env": [{"name": "BASH_ENV", "value": "x"}]}, {"cwd": str(workspace / "sub")}):
+        turn = session.prompt(steps(ask("ls"), request("terminal/create", command="ls", **change)))
+        assert [permission.allowed for permission in turn.permissions] == [True, False]
+
+
+def test_a_masked_secret_is_put_back_only_where_it_came_from(start, workspace):
+    (settings := workspace / "settings").write_text("key = sk-0123456789")
+    session = start(permissions="allow", env={"API_KEY": "sk-0123456789"})
+    masked = "key = ‹secret:API_KEY›  # Edited"
+    turn = session.prompt(steps(write(settings, masked), write(workspace / "other", masked)))
+    assert replies(turn) == [{}, {"error": -32602}]
+    assert settings.read_text() == "key = sk-0123456789  # Edited"
 
 
 def test_paths_cannot_leave_the_roots(start, workspace, tmp_path):
@@ -136,7 +155,7 @@ def test_forms_are_answered_checked_or_declined(start):
         *({"action": action} for action in ("cancel", "decline", "accept")),
         *[{"error": -32602}] * 2,
     ]
-    assert "4242" not in repr(turn.items_of(Question))
+    assert "4242" not in repr(turn.items_of(Question)) + acp_notebook.current().log()
     assert replies(start().prompt(steps(forms[0]))) == [{"action": "cancel"}]
 
 

@@ -14,6 +14,7 @@ from support.wait import until
 
 import acp_notebook
 from acp_notebook import errors
+from acp_notebook.api.starting import options_for
 from acp_notebook.simulator.serving import serve
 from acp_notebook.simulator.settings import Settings
 from acp_notebook.simulator.web import asgi_app
@@ -56,6 +57,15 @@ def test_an_agent_that_fails_on_an_old_node_says_so(workspace, tmp_path):
         (tmp_path / name).chmod(0o755)
     with pytest.raises(errors.StartError, match=r"(?s)SyntaxError.*needs Node 22 or newer, found 18\.1\.0"):
         acp_notebook.start("claude", env={"PATH": str(tmp_path)})
+
+
+@pytest.mark.parametrize(
+    ("command", "remote"),
+    [("ssh box agent", True), ("sudo -u me docker exec box agent", True), ("agent docker", False)],
+)
+def test_a_command_that_leaves_the_machine_is_remote(workspace, command, remote):
+    assert options_for(command=command).remote == remote
+    assert options_for("mine", custom_agents={"mine": {"command": command}}).remote == remote
 
 
 def test_with_nobody_to_ask_a_login_is_explained(start):

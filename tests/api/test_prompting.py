@@ -210,6 +210,14 @@ def test_map_runs_its_prompts_at_the_same_time(start):
     assert sorted(json.loads(turn.text)["place"] for turn in turns) == [0, 1, 2, 3]
 
 
+def test_a_hung_item_of_map_spares_the_process_that_it_shares(start, monkeypatch):
+    monkeypatch.setattr("acp_notebook.runtime.exchange.CANCEL_GRACE_SECONDS", 0.1)
+    session = start()
+    process = agent_process(session)
+    (hung,) = session.map([steps({"hang": True})], timeout=2, return_exceptions=True)
+    assert isinstance(hung, errors.TurnTimeout) and not is_gone(process)
+
+
 def test_a_failure_in_map_loses_no_answer(start):
     session = start()
     prompts = [steps(fenced(1)), steps({"fail": "Boom"}), steps({"crash": 3}), steps(fenced(4))]

@@ -110,6 +110,24 @@ def test_the_store_is_private_and_holds_no_secret(start, user_directories, tmp_p
     acp_notebook.resume(waive=True).close()
 
 
+def test_credentials_in_a_servers_arguments_are_neither_stored_nor_logged(start, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://me:hunter2@db/main")
+    with start(mcp={"mcpServers": {"db": {"command": sys.executable, "args": ["${DATABASE_URL}"]}}}) as session:
+        session.prompt("Hello")
+    assert "hunter2" not in session.log() and b"hunter2" not in Store().path.read_bytes()
+
+
+def test_resuming_again_keeps_the_session_and_refuses_other_options(start):
+    for prompt in ("Older", "Newer"):
+        with start() as session:
+            session.prompt(prompt)
+    with pytest.raises(errors.UsageError, match="stays in the store"):
+        acp_notebook.resume(store=False)
+    assert [acp_notebook.resume(permissions="allow").turns[0].prompt for _ in range(2)] == ["Newer", "Newer"]
+    with pytest.raises(errors.UsageError, match="Stop it first"):
+        acp_notebook.resume("simulator", permissions="deny")
+
+
 def test_nothing_is_stored_when_that_is_turned_off(start):
     with start(store=False) as session:
         session.prompt("Hello")
@@ -132,7 +150,7 @@ def test_resume_picks_a_free_session_of_this_notebook_and_forget_deletes(start, 
     acp_notebook.forget(ids["theirs"])
     assert b"Words of theirs" not in Store().path.read_bytes()
     with pytest.raises(errors.UsageError, match="no session to resume"):
-        acp_notebook.resume()
+        acp_notebook.resume(name="another")
 
 
 @pytest.mark.parametrize("damage", ["junk", "newer"])

@@ -120,6 +120,20 @@ def test_once_a_page_has_said_hello_an_unseen_view_waits_and_a_cleared_one_retur
     assert "outcome: allow_once" in pending.wait().text and not pending.input_requests
 
 
+def test_a_view_that_never_loads_is_replaced_and_a_cleared_background_turn_is_not_left_waiting(simulated):
+    simulated.ok("import acp_notebook.kernel.stages as stages\nstages.RENEWAL_SECONDS = 3")
+    background = simulated.send(cell(ask(), options="--background"), stdin=True)
+    view = watched(background)
+    view.wait_for("make clean")
+    background.wait()
+    view.send({"type": "bye"})
+    background.wait_for("outcome: cancelled")
+    pending = simulated.send(cell(ask()), stdin=True)
+    assert pending.view(1).comm_id != pending.view(0).comm_id
+    click(watched(pending, 1), "allow_once")
+    assert "outcome: allow_once" in pending.wait().text and len(pending.result.outputs) == 2
+
+
 def test_captured_output_falls_back_to_stdin(simulated):
     pending = simulated.send(f"%%capture captured\n{cell(ask())}", stdin=True)
     pending.answer("1")

@@ -109,6 +109,7 @@ def test_results_are_bounded_and_masked_and_the_turn_keeps_it_all(allowed):
     result = allowed.ok(cell(*script, call("inspect_variable", name="api_key"), options="--out turn"))
     for text in (result.html, result.text, allowed.value("turn.text")):
         assert SECRET not in text and "pk-9876543210" not in text and "customer_id" in text
+    assert "is not its value" in told(allowed, run_code("key = '‹secret:api_key›'"))
     result = allowed.ok(cell(run_code("print('head', 'x\\n' * 3_000_000, 'tail')"), options="--out turn"))
     assert len(str(result.outputs)) < 200_000 and "characters cut" in result.text
     assert allowed.value("len(turn.text) < 21_000, len(turn.tool_calls[0].output)") == (True, 6_000_011)

@@ -128,9 +128,27 @@ def test_late_updates_go_to_the_turn_where_their_item_began(transcript):
     assert second.text == "Its own" and not second.tool_calls
 
 
+def test_a_late_chunk_is_not_the_answer_of_a_cancelled_turn(transcript):
+    apply(transcript, chunk("Early", messageId="m"))
+    first = next_turn(transcript)
+    second = apply(transcript, chunk(" and late", messageId="m"))
+    transcript.read_response({"stopReason": "cancelled"})
+    assert (first.text, second.text) == ("Early and late", "")
+
+
+def test_a_message_between_agents_is_replaced_whole(transcript):
+    for text in ("draft", "final"):
+        turn = apply(
+            transcript,
+            {"sessionUpdate": "session_message", "messageId": "m", "content": [{"type": "text", "text": text}]},
+        )
+    assert [str(item.body) for item in turn.items.values()] == ["final"]
+
+
 def test_an_agent_that_reuses_a_message_id_keeps_its_answers_apart(transcript):
     for answer in ("One", "Two", "Three"):
         apply(transcript, chunk(answer, messageId="m"), chunk("!", messageId="m"))
+        transcript.read_response({"stopReason": "end_turn"})
         next_turn(transcript)
     assert [turn.text for turn in transcript.turns[:3]] == ["One!", "Two!", "Three!"]
 

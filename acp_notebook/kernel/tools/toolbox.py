@@ -109,8 +109,14 @@ class NotebookTools:
             spec = SPECS[name]
             arguments = spec.check(arguments)
             card.change(title=spec.title.format_map(arguments), kind=spec.kind, raw_input=arguments)
+            old = (
+                await self._cells(self._engine).source_of(self._context.desk, arguments["id"])
+                if name == "edit_cell"
+                else ""
+            )
+            for key in arguments.keys() & {"code", "source"}:
+                arguments[key] = self._context.masker.unmask(arguments[key], old)
             if name == "edit_cell":
-                old = await self._cells(self._engine).source_of(self._context.desk, arguments["id"])
                 card.change(content=({"type": "diff", "path": "cell", "oldText": old, "newText": arguments["source"]},))
             approvals = self._engine.conversation.inbox.approvals
             if spec.asks and not (await approvals.gate(card.call, name * spec.grantable)).allowed:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...model.items import Decider, Permission, PermissionOption, ToolCall
-from ...model.text import plain
 from ...model.turn import Turn
 from ..context import Context, call_back
 from ..loop import spawn
@@ -37,7 +36,7 @@ class Approvals:
         self._context = context
         self._on_allowed = on_allowed
         self._open: dict[str, tuple[Permission, asyncio.Future[Decision]]] = {}
-        self._stopping = False
+        self.is_stopping = False
         self.grants: set[str] = set()
 
     async def request(
@@ -91,12 +90,12 @@ class Approvals:
     @contextmanager
     def stopping(self) -> Iterator[None]:
         """While a turn is being cancelled, nothing more is allowed."""
-        self._stopping = True
+        self.is_stopping = True
         self.cancel_open()
         try:
             yield
         finally:
-            self._stopping = False
+            self.is_stopping = False
 
     async def _consult(
         self, call: ToolCall, options: tuple[PermissionOption, ...], grant: str, decided: asyncio.Future[Decision]
@@ -114,7 +113,7 @@ class Approvals:
     async def _by_policy(self, call: ToolCall, options: tuple[PermissionOption, ...], grant: str) -> Decision | None:
         """None leaves the decision to the buttons."""
         policy, desk = self._context.options.permissions, self._context.desk
-        if self._stopping or not options:
+        if self.is_stopping or not options:
             return None, "cancelled"
         if self._clashes(call):
             self._context.transcript.notify("A write to the open notebook was refused", OPEN_NOTEBOOK, "warning")
@@ -128,10 +127,10 @@ class Approvals:
             return _chosen(await call_back(policy, PermissionRequest(call, options)), options), "callback"
         if await desk.watching():
             return None
-        menu = "".join(f"\n  {number}. {plain(option.name)}" for number, option in enumerate(options, 1))
-        reply = await desk.read_line(f"{desk.describe(call)}{menu}\nType a number (anything else rejects): ")
-        numbered = {str(number): option for number, option in enumerate(options, 1)}
-        return numbered.get((reply or "").strip()) or once(options, allow=False), "nobody" if reply is None else "user"
+        picked = await desk.choose(desk.describe(call), [option.name for option in options], "rejects")
+        if picked is None or picked < 0:
+            return once(options, allow=False), "nobody" if picked is None else "user"
+        return options[picked], "user"
 
     def _clashes(self, call: ToolCall) -> bool:
         context = self._context

@@ -11,10 +11,11 @@ from pathlib import Path
 from ...model.items import ToolCall
 from ...model.json import Json
 from ..context import Context
+from ..edits import Edits
 from ..wire import rpc
 from ..workspace import confine, read_state, write_states
 from .approvals import OPEN_NOTEBOOK, REJECTED, Approvals
-from .coverage import Coverage
+from .coverage import EDIT_KINDS, Coverage
 
 
 def _encode_like(text: str, old: bytes | None) -> bytes:
@@ -28,10 +29,11 @@ def _encode_like(text: str, old: bytes | None) -> bytes:
 
 
 class Files:
-    def __init__(self, context: Context, approvals: Approvals, coverage: Coverage) -> None:
+    def __init__(self, context: Context, approvals: Approvals, coverage: Coverage, edits: Edits) -> None:
         self._context = context
         self._approvals = approvals
         self._coverage = coverage
+        self._edits = edits
 
     async def read(self, params: Json) -> Json:
         request = rpc.parse("ReadTextFileRequest", params)
@@ -49,13 +51,17 @@ class Files:
         path = self._locate(request.path)
         if path in self._context.desk.open_notebooks():
             raise PermissionError(f"{path.name} cannot be written. {OPEN_NOTEBOOK}")
-        if self._coverage.take(path):
-            self._write(path, request.content)
-            return {}
         transcript = self._context.transcript
         turn, old = transcript.current, read_state(path).data
         old_text = None if old is None else old.decode("utf-8-sig", errors="replace")
-        diff = {"type": "diff", "path": str(path), "oldText": old_text, "newText": request.content}
+        content = self._context.masker.unmask(request.content, old_text or "")
+        # Undo finds a write through the card that names its file, so one without a card gets ours.
+        card = next((call for call in reversed(turn.tool_calls) if self._names(call, path)), None)
+        if card and not self._approvals.is_stopping and self._coverage.take(path):
+            self._edits.copy(card)
+            self._write(path, content)
+            return {}
+        diff = {"type": "diff", "path": str(path), "oldText": old_text, "newText": content}
         call = ToolCall(id=transcript.next_id(), title=f"Write {path}", kind="edit", content=(diff,))
         status = "failed"
         try:
@@ -63,11 +69,15 @@ class Files:
                 raise rpc.Refusal(rpc.INTERNAL_ERROR, REJECTED)
             self._coverage.take(path)
             # Located again: a link may have changed while the user decided.
-            self._write(self._locate(request.path), request.content)
+            self._write(self._locate(request.path), content)
             status = "completed"
         finally:
             transcript.amend(turn, call.id, status=status)
         return {}
+
+    def _names(self, call: ToolCall, path: Path) -> bool:
+        cwd = self._context.options.cwd
+        return call.kind in EDIT_KINDS and any((cwd / name).resolve() == path for name in call.paths)
 
     def _write(self, path: Path, text: str) -> None:
         before = read_state(path)

@@ -101,7 +101,8 @@ class Terminals:
         env = {variable.name: variable.value for variable in request.env or ()}
         # Some agents send a whole shell line as the command.
         argv = [request.command, *request.args] if request.args else [*_SHELL, request.command]
-        if not self._coverage.take_command(argv):
+        # No approval of the agent's has shown these variables, and they can change what runs.
+        if env or self._approvals.is_stopping or not self._coverage.take_command(argv, cwd):
             await self._ask(shlex.join(argv) if request.args else request.command, cwd, env)
         terminal_id = f"terminal-{next(self._numbers)}"
         terminal = self._terminals[terminal_id] = Terminal(self._context, request.output_byte_limit)
@@ -138,7 +139,7 @@ class Terminals:
         transcript.amend(turn, call.id, status="completed" if allowed else "failed")
         if not allowed:
             raise rpc.Refusal(rpc.INTERNAL_ERROR, REJECTED)
-        self._coverage.take(command)
+        self._coverage.take(cwd, command)
 
     def _find(self, params: Json) -> Terminal:
         terminal_id = as_text(params.get("terminalId"))

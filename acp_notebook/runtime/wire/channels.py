@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from ...model import limits
 from ...model.errors import StartError
-from ...model.json import Json
+from ...model.json import Json, dig
 from ..loop import spawn
 from .framing import Framer
 from .log import WireLog
@@ -43,7 +43,9 @@ class Channel:
 
     async def send(self, message: Json) -> None:
         line = to_json(message)
-        self._log.add("→", line)
+        # The answers to a form may be private.
+        is_form = dig(message, "result", "action") == "accept"
+        self._log.add("→", to_json(message | {"result": {"action": "accept"}}) if is_form else line)
         await self._write(message, line + b"\n")
 
     async def close(self, *, gently: bool) -> None:

@@ -1,10 +1,13 @@
 """The recent traffic of a session and the agent's stderr, bounded, for `%acp log` and for error messages."""
 
+import re
 from collections import deque
 
 from ...model import limits
 from ...model.masking import Masker
 from ...model.text import plain
+
+_URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^/@\s]+@")
 
 
 class WireLog:
@@ -35,4 +38,4 @@ class WireLog:
         return "\n".join([*traffic, *(["", "stderr:", stderr] if stderr else [])])
 
     def _readable(self, data: bytes) -> str:
-        return self._masker.mask(plain(data.decode(errors="replace")))
+        return _URL_PASSWORD.sub(r"\1‹masked›@", self._masker.mask(plain(data.decode(errors="replace"))))
