@@ -72,10 +72,10 @@ class Transcript:
 
         return stop
 
-    def restore(self, turns: Sequence[Turn], title: str, usage: Usage) -> None:
+    def restore(self, turns: Sequence[Turn], title: str, usage: Usage, reported_cost: float) -> None:
         """Start from the turns of a stored or a forked session."""
         self.turns = [replace(turn, number=number, items=dict(turn.items)) for number, turn in enumerate(turns, 1)]
-        self.state.title, self.state.usage, self.state.reported_cost = title, usage, usage.cost or 0
+        self.state.title, self.state.usage, self.state.reported_cost = title, usage, reported_cost
 
     def begin(self, turn: Turn) -> None:
         self._close_messages()

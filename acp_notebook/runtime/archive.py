@@ -65,7 +65,8 @@ class Archive:
         self.id, self._saved, self._claimed = stored.id, len(records), True
         try:
             details = json.loads(stored.details)
-            transcript.restore([load_turn(record) for record in records], stored.title, Usage(**details["usage"]))
+            turns = [load_turn(record) for record in records]
+            transcript.restore(turns, stored.title, Usage(**details["usage"]), details["reported_cost"])
             conversation.history = [transcript.turns[number - 1] for number in details["history"]]
             conversation.session_id, conversation.told = details["session_id"], details["told"]
             conversation.context.notes = details["notes"]
@@ -112,7 +113,7 @@ class Archive:
 
     def _details(self) -> Json:
         conversation = self._conversation
-        options = conversation.context.options
+        options, state = conversation.context.options, conversation.context.transcript.state
         private = [server["name"] for server in options.mcp if _is_private(server)]
         hidden_url = is_url(options.agent) and _has_credentials(options.agent)
         return {
@@ -133,7 +134,8 @@ class Archive:
             "history": [turn.number for turn in conversation.history],
             "told": conversation.told,
             "notes": list(conversation.context.notes),
-            "usage": asdict(conversation.context.transcript.state.usage),
+            "usage": asdict(state.usage),
+            "reported_cost": state.reported_cost,
         }
 
 

@@ -91,7 +91,7 @@ class Engine:
         await self.queue.drained()
         child = self.branch(replace(self.options, name=name, tape=None))
         source, state = self.conversation, self.transcript.state
-        child.transcript.restore(self.transcript.turns, state.title, state.usage)
+        child.transcript.restore(self.transcript.turns, state.title, state.usage, state.reported_cost)
         child.conversation.history = [child.transcript.turns[turn.number - 1] for turn in source.history]
         child.conversation.told, child.context.notes = source.told, list(self.context.notes)
         try:

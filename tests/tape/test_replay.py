@@ -66,6 +66,17 @@ def test_a_miss_tells_the_agent_the_replayed_turns_and_makes_later_ones_stale(ta
     assert session.prompt("Three", keep=True).replayed
 
 
+def test_a_turn_after_resuming_a_replayed_session_shows_only_its_own_cost(taped):
+    taped().prompt("/scenario tour")
+    session = taped()
+    assert session.prompt("/scenario tour").replayed
+    session.prompt("/scenario notices")
+    session.close()
+    with acp_notebook.resume("main") as resumed:
+        usage = resumed.prompt("/scenario notices").usage
+    assert usage.cost == pytest.approx(usage.total_tokens * 1e-6)
+
+
 def test_the_newest_recording_wins_and_replay_mode_ignores_fresh(taped):
     session = taped()
     session.prompt("Hello"), session.prompt("Then")
