@@ -38,7 +38,10 @@ def make_current(entry: Entry) -> None:
 def find(name: str | None = None) -> Entry:
     live = entries()
     if not live:
-        raise UsageError("No session is running. Start one with `%acp start claude-acp`, or `%acp start simulator`.")
+        raise UsageError(
+            "No session is running. Start one with `%acp start claude-acp` or `%acp start simulator`, "
+            "or continue the last with `%acp resume`."
+        )
     if name and name not in live:
         raise unknown("session", name, live)
     return live[name] if name else next(reversed(live.values()))

@@ -34,7 +34,7 @@ def run(magics: "AcpMagics", line: str, cell: str | None) -> None:
     if name in ("", "help", "--help", "-h"):
         return print(overview())
     if cell is None and name not in line_parsers():
-        raise unknown("command", name, line_parsers())
+        raise UsageError(f"{unknown('command', name, line_parsers())} A prompt goes on the lines below `%%acp`.")
     parser = line_parsers()[name] if cell is None else cell_parser()
     if rest.strip() in ("--help", "-h"):
         return print(parser.format_help())

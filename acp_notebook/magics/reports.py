@@ -90,7 +90,8 @@ def sessions(live: Mapping[str, Entry], stored: Sequence[StoredSession], total: 
         )
     for row in stored:
         if row.id not in here:
-            state = "in another kernel" if row.held else time.strftime("%Y-%m-%d %H:%M", time.localtime(row.updated))
+            saved = time.strftime("saved %Y-%m-%d %H:%M", time.localtime(row.updated))
+            state = "in another kernel" if row.held else saved
             rows.append((row.name, row.id, row.agent, state, row.turns, brief(row.title)))
     if total > len(stored):
         rows.append(("…", "", "", "", 0, f"{total - len(stored):,} older ones; raise --limit to list them"))
