@@ -29,7 +29,9 @@ def user_directories(tmp_path_factory, monkeypatch):
     variables = {name: str(root / name.lower()) for name in names}
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.delenv("ACP_NOTEBOOK_TAPE_MODE", raising=False)
+    # Our own options, such as -n, would split a notebook that a test gives to nbval.
+    for name in ("ACP_NOTEBOOK_TAPE_MODE", "PYTEST_ADDOPTS"):
+        monkeypatch.delenv(name, raising=False)
     return variables
 
 

@@ -19,7 +19,7 @@ def python(*arguments):
 
 
 def nbval(path):
-    return python("pytest", "--nbval", "-q", "-p", "no:cacheprovider", "-n0", path)
+    return python("pytest", "--nbval", "-q", "-p", "no:cacheprovider", path)
 
 
 def test_the_quickstart_passes_nbval_and_fails_on_another_answer(workspace):

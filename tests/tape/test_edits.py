@@ -127,7 +127,7 @@ def test_a_recording_of_ones_own_is_trusted_until_it_is_altered(taped, store):
 
 def test_secrets_are_placeholders_that_are_refilled_or_stop_an_edit(taped, monkeypatch):
     def prompt(secret):
-        return f"/write a.txt {secret} ‹secret:MY_TOKEN›"
+        return f"/write a.txt {secret} ‹secret:LATER_TOKEN›"
 
     Path("say.txt").write_text(SECRET)
     monkeypatch.setenv("MY_TOKEN", SECRET)
@@ -138,10 +138,11 @@ def test_secrets_are_placeholders_that_are_refilled_or_stop_an_edit(taped, monke
 
     Path("a.txt").unlink()
     monkeypatch.setenv("MY_TOKEN", "another-value-9")
+    monkeypatch.setenv("LATER_TOKEN", "not-for-this-file-7")
     session = taped()
     session.prompt("/read say.txt")
     assert session.prompt(prompt("another-value-9")).replayed
-    assert Path("a.txt").read_text().strip() == "another-value-9 ‹secret:MY_TOKEN›"
+    assert Path("a.txt").read_text().strip() == "another-value-9 ‹secret:LATER_TOKEN›"
 
     monkeypatch.delenv("MY_TOKEN")
     session = taped("replay")
