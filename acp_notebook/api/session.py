@@ -79,15 +79,16 @@ class BaseSession:
         """Call `callback`, on the runtime's thread, with each event of a type or of "*". Returns the way to stop."""
         if event_type not in (*EVENT_TYPES, "*"):
             raise unknown("event", event_type, EVENT_TYPES)
+        context = self.engine.context
 
         def listener(event: Event) -> None:
             try:
                 if event_type in (event.type, "*"):
-                    callback(event)
+                    context.desk.as_caller(callback, event)
             except BaseException:
                 logger.exception("The callback for %s failed", event_type)
 
-        return self.engine.transcript.listen(listener)
+        return context.transcript.listen(listener)
 
     @operation
     def prompt(self, prompt: str, *, display: bool = False, **options: Unpack[PromptOptions]) -> Iterator[Job[Turn]]:

@@ -24,6 +24,7 @@ class CallerDesk(Desk):
     """Reaches the person through the thread that waits for `owner`, a session."""
 
     def __init__(self, host: "Host", owner: Engine) -> None:
+        super().__init__()
         self.host = host
         self.owner = owner
         self.cell_id, self.execution, self.attended = host.cell_id(), host.execution(), host.has_stdin()

@@ -1,6 +1,7 @@
 """Cell outputs that nbval can compare: what is temporary ends as a blank, and what lasts is displayed anew."""
 
 import uuid
+from contextvars import copy_context
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -16,13 +17,15 @@ class Slot:
     def __init__(self, shell: InteractiveShell, bundle: Json = BLANK) -> None:
         self._publisher: Any = shell.display_pub
         self._transient = {"display_id": uuid.uuid4().hex}
+        # ipykernel 7 finds an output's cell in the context, and the runtime's tasks have that of the start cell.
+        self._cell = copy_context()
         self.show(bundle)
 
     def show(self, bundle: Json) -> None:
-        self._publisher.publish(bundle, transient=self._transient)
+        self._cell.copy().run(self._publisher.publish, bundle, transient=self._transient)
 
     def update(self, bundle: Json = BLANK, metadata: Json | None = None) -> None:
-        self._publisher.publish(bundle, metadata, transient=self._transient, update=True)
+        self._cell.copy().run(self._publisher.publish, bundle, metadata, transient=self._transient, update=True)
 
 
 def widget_bundle(widget: Any) -> Json:

@@ -7,12 +7,14 @@ import re
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextvars import copy_context
 from typing import Any
 
 from ..agents.quirks import Quirks
 from ..model.masking import Masker, is_secret_value, secrets_in
 from ..model.transcript import Transcript
 from .desk import Desk
+from .loop import spawn
 from .options import Options
 from .wire.log import WireLog
 
@@ -49,9 +51,12 @@ class Context:
         # `sort_key = "customer_id"` is no secret, and masking it would garble every answer.
         self.masker.learn({name: value for name, value in secrets_in(variables or {}).items() if _TOKEN.match(value)})
 
+    def call_back(self, callback: Callable[[Any], Any], argument: object) -> asyncio.Task[Any]:
+        """Call a user's function, plain or async, so that it can neither hold up nor stop the loop."""
+        return self.desk.as_caller(spawn, _call_aside(callback, argument))
 
-async def call_back(callback: Callable[[Any], Any], argument: object) -> Any:
-    """Call a user's function, plain or async, so that it can neither hold up nor stop the loop."""
+
+async def _call_aside(callback: Callable[[Any], Any], argument: object) -> Any:
     called: Future[Any] = Future()
 
     def call() -> None:
@@ -62,7 +67,7 @@ async def call_back(callback: Callable[[Any], Any], argument: object) -> Any:
                 called.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
 
     # Not the loop's pool: callbacks that block would use up the threads that end processes.
-    threading.Thread(target=call, name="acp_notebook-callback", daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(call,), name="acp_notebook-callback", daemon=True).start()
     result = await asyncio.wrap_future(called)
     try:
         return await result if inspect.isawaitable(result) else result

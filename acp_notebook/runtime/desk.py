@@ -1,8 +1,9 @@
 """How the runtime reaches the person, and the thread, that started an operation."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextvars import copy_context
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..model.errors import UsageError
 from ..model.items import ToolCall
@@ -20,6 +21,13 @@ class Desk:
     """Differs for each run of that cell."""
     attended = False
     """Whether there is a front end or a terminal to ask."""
+
+    def __init__(self) -> None:
+        self._caller = copy_context()
+
+    def as_caller(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Call `work` with the context variables of whoever started the operation. They tell ipykernel its cell."""
+        return self._caller.copy().run(work, *arguments)
 
     async def watching(self) -> bool:
         """Whether a page shows our buttons and forms."""

@@ -120,6 +120,26 @@ def test_once_a_page_has_said_hello_an_unseen_view_waits_and_a_cleared_one_retur
     assert "outcome: allow_once" in pending.wait().text and not pending.input_requests
 
 
+def test_a_view_that_was_cleared_before_a_request_returns_in_its_own_cell(any_kernel):
+    any_kernel.ok("%load_ext acp_notebook\n%acp start simulator")
+    pending = any_kernel.send(cell({"say": "Hi"}, {"sleep": 1}, ask()), stdin=True)
+    watched(pending).send({"type": "bye"})
+    view = watched(pending, 1)
+    view.wait_for("make clean")
+    click(view, "allow_once", "2.1")
+    assert "outcome: allow_once" in pending.wait().text
+
+
+def test_what_callbacks_print_lands_in_the_cell_that_prompted(any_kernel):
+    first = any_kernel.ok(
+        "import acp_notebook\n"
+        "session = acp_notebook.start('simulator', permissions=lambda request: print('asked') or True)\n"
+        "session.on('tool.end', lambda event: print('ended'));"
+    )
+    prompted = any_kernel.ok(f"turn = session.prompt({steps(ask())!r})")
+    assert (first.text, prompted.text) == ("", "asked\nended\n")
+
+
 def test_a_view_that_never_loads_is_replaced_and_a_cleared_background_turn_is_not_left_waiting(simulated):
     simulated.ok("import acp_notebook.kernel.stages as stages\nstages.RENEWAL_SECONDS = 3")
     background = simulated.send(cell(ask(), options="--background"), stdin=True)

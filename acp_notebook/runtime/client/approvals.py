@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...model.items import Decider, Permission, PermissionOption, ToolCall
 from ...model.turn import Turn
-from ..context import Context, call_back
+from ..context import Context
 from ..loop import spawn
 from ..options import PermissionRequest, Verdict
 from .coverage import EDIT_KINDS
@@ -124,7 +124,8 @@ class Approvals:
         if grant in self.grants:
             return once(options, allow=True), "grant"
         if callable(policy):
-            return _chosen(await call_back(policy, PermissionRequest(call, options)), options), "callback"
+            verdict = await self._context.call_back(policy, PermissionRequest(call, options))
+            return _chosen(verdict, options), "callback"
         if await desk.watching():
             return None
         picked = await desk.choose(desk.describe(call), [option.name for option in options], "rejects")

@@ -9,7 +9,7 @@ from ...model.errors import UsageError
 from ...model.items import PermissionOption, ToolCall
 from ...model.json import Json, as_object, as_objects, as_text
 from ...model.transcript import STATE_UPDATES
-from ..context import Context, call_back
+from ..context import Context
 from ..edits import Edits
 from ..loop import spawn
 from ..toolbox import Toolbox
@@ -54,7 +54,7 @@ class Inbox:
             session_id = as_text(params.get("sessionId"))
             return self._update(as_object(params.get("update")), "" if session_id == self.session_id else session_id)
         if hook := self._context.options.extensions.get(method):
-            spawn(call_back(hook, params))
+            self._context.call_back(hook, params)
             return True
         # A URL question closes when the user consents, so its completion changes nothing.
         return method == "elicitation/complete"
@@ -68,7 +68,7 @@ class Inbox:
             except OSError as error:
                 raise rpc.Refusal(rpc.INTERNAL_ERROR, str(error)) from None
         if hook := self._context.options.extensions.get(method):
-            result = await call_back(hook, params)
+            result = await self._context.call_back(hook, params)
             return {} if result is None else result
         raise rpc.Refusal(rpc.METHOD_NOT_FOUND, f"Method not found: {method}")
 

@@ -10,7 +10,7 @@ from ...model.items import Question
 from ...model.json import Json, as_object, as_objects, as_text
 from ...model.text import plain
 from ...model.turn import Turn
-from ..context import Context, call_back
+from ..context import Context
 from ..loop import spawn
 from ..wire import rpc
 
@@ -83,7 +83,7 @@ class Questions:
         handler, desk = self._context.options.questions, self._context.desk
         try:
             if handler:
-                content = await call_back(handler, question)
+                content = await self._context.call_back(handler, question)
                 if problem := self.answer(turn, question.id, "decline" if content is None else "accept", content or {}):
                     raise ValueError(problem)
             elif not await desk.watching():
