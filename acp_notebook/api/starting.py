@@ -216,7 +216,8 @@ def _starting(
         registry.make_current(entry := registry.Entry(engine, started_by, given))
         if replaced:
             await replaced.engine.close()
-        get_loop().run_in_executor(None, host.warm)
+        # A moment later, or it would slow the end of the caller's cell.
+        get_loop().call_later(0.05, get_loop().run_in_executor, None, host.warm)
         return entry
 
     with on_loop(engine, begin, progress=True) as job:

@@ -1,6 +1,7 @@
 """The hosts for IPython in a terminal and in a Jupyter kernel."""
 
 import asyncio
+import importlib
 import sys
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
@@ -14,7 +15,7 @@ from ..host.waiting import Waiter
 from ..model.json import Json, as_text, dig
 from ..model.masking import Masker
 from ..model.turn import Turn
-from ..render.painter import Painter
+from ..render.painter import Painter, warm
 from ..runtime.engine import Engine
 from ..runtime.request import Request
 from ..runtime.toolbox import Toolbox
@@ -85,6 +86,11 @@ class NotebookHost(ShellHost):
 
     def has_stdin(self) -> bool:
         return self.tap.allows_stdin
+
+    def warm(self) -> None:
+        if self.may_have_page():
+            importlib.import_module("..widgets.live", __package__)
+        warm()
 
     def may_have_page(self) -> bool:
         """False under nbval, nbconvert and papermill, which would save a widget's state, and under `%%capture`."""

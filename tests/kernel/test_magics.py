@@ -7,6 +7,12 @@ import pytest
 from support.simulator import ask, cell, command_option
 
 
+def test_a_start_gets_the_view_ready_for_the_first_turn(kernel):
+    kernel.ok("%load_ext acp_notebook\n%acp start simulator\nimport sys, time", stdin=True)
+    kernel.ok("while 'acp_notebook.widgets.live' not in sys.modules: time.sleep(0.02)", stdin=True)
+    assert kernel.value("'anywidget' in sys.modules")
+
+
 def test_a_session_lives_across_cells_and_the_body_goes_as_typed(simulated, workspace):
     body = "Is {x} $HOME \\n a@b.org `@x` @nothing?"
     simulated.ok("x = 1")
