@@ -11,6 +11,7 @@ and ends them afterwards, and yields a `figure.Figure` for each row:
 """
 
 import argparse
+import compileall
 import importlib
 import os
 import platform
@@ -67,6 +68,8 @@ def main():
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(names):
         parser.error(f"there is no benchmark {name!r}. Choose from: {', '.join(names)}.")
+    # An installed package has its bytecode, as the SDK does. A checkout may not.
+    compileall.compile_dir(HERE.parent / "acp_notebook", quiet=1)
     for name in arguments.names or names:
         table = run(name)
         if arguments.write:

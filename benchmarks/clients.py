@@ -1,6 +1,7 @@
 """A client of the benchmark's agent, in a process of its own: `sdk` is the baseline, and `api` is our Python API.
 
-It prints the seconds that it took to get ready. Then it reads a prompt from each line, and prints what that took.
+Further arguments are the command of another agent. It prints the seconds that it took to get ready.
+Then it reads a prompt from each line, and prints what that took.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ def report(start):
     print(time.perf_counter() - start, flush=True)
 
 
-async def sdk():
+async def sdk(command):
     start = time.perf_counter()
     import acp
     from acp.schema import TextContentBlock
@@ -25,7 +26,7 @@ async def sdk():
             """Display nothing."""
 
     pipe = asyncio.subprocess.PIPE
-    agent = await asyncio.create_subprocess_exec(*AGENT, stdin=pipe, stdout=pipe, limit=2**26)
+    agent = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, limit=2**26)
     connection = acp.connect_to_agent(Client(), agent.stdin, agent.stdout)
     await connection.initialize(protocol_version=1)
     session = await connection.new_session(cwd=str(Path.cwd()), mcp_servers=[])
@@ -39,11 +40,11 @@ async def sdk():
     await agent.wait()
 
 
-def api():
+def api(command):
     start = time.perf_counter()
     import acp_notebook
 
-    with acp_notebook.start(command=AGENT) as session:
+    with acp_notebook.start(command=command) as session:
         report(start)
         for line in sys.stdin:
             start = time.perf_counter()
@@ -52,4 +53,5 @@ def api():
 
 
 if __name__ == "__main__":
-    asyncio.run(sdk()) if sys.argv[1] == "sdk" else api()
+    command = sys.argv[2:] or AGENT
+    asyncio.run(sdk(command)) if sys.argv[1] == "sdk" else api(command)

@@ -4,13 +4,14 @@ import statistics
 import time
 
 import psutil
-from support.simulator import cell, run_code, steps
+from support.simulator import COMMAND, cell, run_code, steps
 
 from .content import numbered_words, permission_request
 from .figure import Figure, medians
 from .rig import LOAD, START, agent_times, settle
 
 PLAIN = "a plain cell"
+BARE_START = "a bare SDK client's import, spawn and `session/new`"
 EMPTY_TURN = "%%acp\nHello"
 FILL_STORE = """
 import sqlite3
@@ -36,14 +37,21 @@ large, small = frame(10_000_000), frame(1_000)
 
 
 def starting(rig):
-    def in_new_kernel():
+    def in_new_kernel(start, *agent):
         kernel = rig.kernel("pass")
         (plain,) = medians(10, lambda: rig.time(kernel, "pass"))
-        return rig.time(kernel, LOAD), plain, rig.time(kernel, START), rig.client("sdk").start_seconds
+        load, started = rig.time(kernel, LOAD), rig.time(kernel, start)
+        settle()
+        return load, plain, started, rig.client("sdk", *agent).start_seconds
 
-    load, plain, start, bare = map(statistics.median, zip(*(in_new_kernel() for _ in range(5)), strict=True))
+    def typical(*how):
+        return map(statistics.median, zip(*(in_new_kernel(*how) for _ in range(9)), strict=True))
+
+    load, plain, *times = typical("%acp start simulator", *COMMAND)
     yield Figure("`%load_ext`", load, plain, PLAIN, at_most=10)
-    yield Figure("`%acp start`", start, bare, "a bare SDK client's import, spawn and `session/new`", at_most=1)
+    yield Figure("`%acp start` of the simulator", *times, BARE_START, at_most=1)
+    _, _, *times = typical(START)
+    yield Figure("`%acp start` of an agent that is ready at once", *times, BARE_START, at_most=1)
 
 
 def held(rig, kernel, make):

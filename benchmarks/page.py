@@ -49,6 +49,11 @@ class Page:
         return self.until_last_word()
 
     def longest_tasks(self, verb, make, size):
+        """A median, since the page's garbage from earlier turns is collected during some later one."""
+        runs = [self._traced(verb, make, size) for _ in range(3)]
+        return [statistics.median(column) for column in zip(*runs, strict=True)]
+
+    def _traced(self, verb, make, size):
         """The most processor time in one task of the main thread: the scan for headings apart, and that scan."""
         self.fill(f"%%acp\n{verb} {self._rig.turn(make, size)}")
         browser = self._page.context.browser

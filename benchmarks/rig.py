@@ -60,8 +60,8 @@ class Rig(ExitStack):
             self.run(kernel, cell)
         return kernel
 
-    def client(self, kind):
-        command, pipe = [sys.executable, "-P", clients.__file__, kind], subprocess.PIPE
+    def client(self, kind, *agent):
+        command, pipe = [sys.executable, "-P", clients.__file__, kind, *agent], subprocess.PIPE
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=self.workspace)
         return Client(self.enter_context(process))
 

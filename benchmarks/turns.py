@@ -45,7 +45,7 @@ def figures(rig):
         5, magic, lambda: sdk.time(play()), lambda: api.time(play()), lambda: rig.time(peer, play())
     )
     yield Figure("Long turn, rendered and highlighted", ours, baseline, "the baseline", faster=6)
-    yield Figure("The same, as a kernel's first turn", first, baseline, "the baseline", faster=0)
+    yield Figure("The same, as a kernel's first turn", first, baseline, "the baseline", faster=6)
     yield Figure("The same, against the peer", ours, peers, "agent-client-kernel", faster=6)
     yield Figure("Long turn through the Python API", through_api, baseline, "the baseline", faster=6)
 
