@@ -16,6 +16,8 @@ from .markup import MUTED, Block, join, muted
 from .terminal import printed
 
 _EDIT_KEY = re.compile(r"(file_?)?path|(old|new)_?(string|text)|content", re.IGNORECASE)
+# Claude sends this default with every edit. When it is true, it shows.
+_USUAL = ("replace_all", "false")
 
 
 def _as_string(value: object, lens: Lens) -> str:
@@ -56,7 +58,11 @@ def _arguments(call: ToolCall, lens: Lens) -> dict[str, str]:
     in_diffs = {as_text(entry.get(key)) for entry in _diffs(call) for key in ("path", "oldText", "newText")}
     if paths := [path for path in call.paths if path not in in_diffs and path not in values.values()]:
         values["(files)"] = ", ".join(paths)
-    return {key: value for key, value in values.items() if not (_EDIT_KEY.fullmatch(key) and value in in_diffs)}
+    return {
+        key: value
+        for key, value in values.items()
+        if (key, value) != _USUAL and not (_EDIT_KEY.fullmatch(key) and value in in_diffs)
+    }
 
 
 def _diffs(call: ToolCall) -> list[Json]:

@@ -66,6 +66,13 @@ def test_an_approval_keeps_input_that_merely_equals_part_of_its_diff():
     assert approval_text(call, scene.masker).splitlines()[1:] == ["  delete: a", "  a  +1 −1", "  -x", "  +y"]
 
 
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_an_approval_mentions_replace_all_only_when_it_is_on(everywhere):
+    scene = Scene()
+    call = scene.tool(rawInput={"replace_all": everywhere})
+    assert ("replace_all" in approval_text(call, scene.masker)) == everywhere
+
+
 @pytest.mark.parametrize(
     ("decider", "choice", "record"),
     [
