@@ -286,10 +286,12 @@ class Transcript:
         key = (Message, f"{subagent} relay", as_text(update.get("messageId")))
         turn, item_id = self._index.get(key, (self.current, ""))
         blocks = as_objects(update.get("content"))
+        recipient = (Subagent, "", as_text(update.get("recipientSessionId")))
+        is_shown_by_recipient = update.get("recipientMessageId") and recipient in self._index
         if item_id in turn.items and "content" in update:
             self._close_message(self._parent(subagent))
             self.amend(turn, item_id, body=Text("".join(as_text(block.get("text")) for block in blocks)))
-        else:
+        elif not is_shown_by_recipient:
             for block in blocks:
                 self._add_content("relay", block, update, subagent)
 

@@ -44,7 +44,7 @@ def _message(message: Message, lens: Lens, prose: Prose) -> Block:
     html = prose.render(source, done=message.done)
     if not (label := ROLE_LABELS.get(message.role)):
         return Block(f"{MESSAGE}{html}</div>", source.strip("\n"))
-    is_open = message.role != "reasoning" or not message.done
+    is_open = message.role == "user" or not message.done
     return Block(_aside(label, html, is_open=is_open), f"[{label}]\n{indent(source.strip(), '  ')}")
 
 

@@ -145,6 +145,14 @@ def test_a_message_between_agents_is_replaced_whole(transcript):
     assert [str(item.body) for item in turn.items.values()] == ["final"]
 
 
+def test_a_message_to_a_subagent_shows_once_though_both_ends_report_it(transcript):
+    message = {"sessionUpdate": "session_message", "messageId": "m", "content": [{"type": "text", "text": "Look"}]}
+    outgoing = message | {"recipientSessionId": "child", "recipientMessageId": "m"}
+    turn = apply(transcript, {"sessionUpdate": "subagent_update", "sessionId": "child"}, outgoing)
+    transcript.apply(message | {"senderMessageId": "m"}, "child")
+    assert [(item.id, item.parent) for item in turn.items.values()] == [("1", ""), ("2", "1")]
+
+
 def test_an_agent_that_reuses_a_message_id_keeps_its_answers_apart(transcript):
     for answer in ("One", "Two", "Three"):
         apply(transcript, chunk(answer, messageId="m"), chunk("!", messageId="m"))
