@@ -99,8 +99,8 @@ class Errands:
                     self._breakable = None
         except KeyboardInterrupt:
             errand.result.set_exception(InterruptedError())
-        except Exception as error:
-            errand.result.set_exception(error)
+        except BaseException as error:
+            errand.result.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
         else:
             errand.result.set_result(value)
         finally:

@@ -104,6 +104,8 @@ class ToolCall(BaseItem):
     def output(self) -> str:
         """All that the call printed or returned as text, however little of it the notebook shows."""
         texts = (as_text(dig(entry, "content", "text")) for entry in self.content)
+        if self.in_kernel and any(later := list(texts)):
+            return "\n".join(filter(None, (part.rstrip("\n") for part in (str(self.terminal), *later))))
         return str(self.terminal) or "\n".join(filter(None, texts)) or as_text(self.raw_output)
 
 

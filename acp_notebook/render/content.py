@@ -23,6 +23,22 @@ def text_block(text: str, lens: Lens) -> Block:
     return printed(Text(fenced[2] if fenced else text), lens)
 
 
+def _compact(html: str) -> str:
+    return re.sub(r"\s+", " ", html).replace("> <", "><").strip()
+
+
+def _rows(html: str) -> str:
+    rows = [re.sub("<[^>]*>", "", re.sub("</t[dh]>", "\t", row)).rstrip() for row in html.split("</tr>")]
+    return unescape("\n".join(rows).rstrip())
+
+
+def html_text(source: str) -> str:
+    """The words of some HTML, with a line for each row of a table."""
+    import nh3
+
+    return _rows(_compact(nh3.clean(source, tags=_TABLE_TAGS, attributes={})))
+
+
 def _table(source: str, lens: Lens) -> Block:
     import nh3
 
@@ -35,9 +51,8 @@ def _table(source: str, lens: Lens) -> Block:
         set_tag_attribute_values={"table": {"tabindex": "0"}},
         attribute_filter=lambda _tag, _name, value: value if value.isdecimal() else None,
     )
-    html = lens.whole(re.sub(r"\s+", " ", html).replace("> <", "><").strip())
-    rows = [re.sub("<[^>]*>", "", re.sub("</t[dh]>", "\t", row)).rstrip() for row in html.split("</tr>")]
-    table = Block(f'<div class="acp-table">{html}</div>', unescape("\n".join(rows).rstrip()))
+    html = lens.whole(_compact(html))
+    table = Block(f'<div class="acp-table">{html}</div>', _rows(html))
     return join([table, muted("… the rest of the table is cut" * is_cut)])
 
 

@@ -112,7 +112,8 @@ def tool_body(call: ToolCall, lens: Lens) -> Block:
     # What has already been printed is no part of what an approval allows.
     terminal = printed(call.terminal, Lens(lens.masker) if lens.exact else lens)
     entries = [_entry(entry, call, lens) for entry in call.content]
-    results = [terminal, *(entry for entry in entries if not entry.text or entry.text != terminal.text)]
+    repeated = None if call.in_kernel else terminal.text
+    results = [terminal, *(entry for entry in entries if not entry.text or entry.text != repeated)]
     if not any(block.html or block.images for block in results):
         results = _raw_output(call.raw_output, lens)
     return join([*_input(call, lens), *results])

@@ -1,6 +1,7 @@
 """The `notebook` tools, called by the simulator over MCP."""
 
 import importlib.util
+import re
 import shutil
 import stat
 from pathlib import Path
@@ -53,6 +54,29 @@ def test_every_figure_reaches_the_agent_and_the_notebook(allowed):
     assert allowed.ok("pass").outputs == []
 
 
+def test_tables_reach_the_agent_with_their_data_and_in_order(allowed):
+    allowed.ok("import pandas as pd\nfrom IPython.display import HTML\nframe = pd.DataFrame({'a': [111]})")
+    code = "for n in (2, 3): print('GROUP'.lower()); display((frame * n).style)\ndisplay(HTML('<b>A &amp; B</b>'))"
+    result = allowed.ok(cell(run_code(code), options="--out turn"))
+    assert " ".join(allowed.value("turn.text").split()).startswith("group a 0 222 group a 0 333 A & B")
+    assert re.findall(r"group|222|333", result.text) == ["group", "222", "group", "333"] * 2
+
+
+def test_no_output_or_failure_goes_astray(any_kernel):
+    any_kernel.ok("%load_ext acp_notebook\n%acp start simulator --permissions allow\nimport os, warnings")
+    text = told(any_kernel, *[run_code("os.write(1, b'out'); os.write(2, b'err');")] * 10)
+    assert (text.count("out"), text.count("err")) == (10, 10)
+    assert "Return the number of items" in told(any_kernel, run_code("len?"))
+    assert "[warning] UserWarning: two lines" in told(any_kernel, run_code("warnings.warn('two\\nlines')"))
+    any_kernel.ok("class Panic(BaseException): pass\nclass Bad:\n    def __repr__(self): raise Panic\nbad = Bad()")
+    assert "repr raised Panic" in told(any_kernel, call("inspect_variable", name="bad"))
+
+
+def test_a_figure_that_cannot_be_drawn_is_an_error(allowed):
+    text = told(allowed, run_code("import matplotlib.pyplot as plt\nplt.title('In $ (% of $)');"))
+    assert text.startswith("error: ") and "could not be shown" in text
+
+
 def test_what_would_hang_or_end_the_kernel_is_a_clear_error(allowed):
     cases = {
         "input()": "cannot ask for input",
@@ -103,12 +127,12 @@ def test_nothing_runs_or_is_read_unless_someone_approves(simulated):
 
 def test_results_are_bounded_and_masked_and_the_turn_keeps_it_all(allowed):
     allowed.ok(
-        f"import os\nos.environ['SERVICE_TOKEN'] = {SECRET!r}\napi_key = 'pk-9876543210'\nsort_key = 'customer_id'"
+        f"import os\nos.environ['SERVICE_TOKEN'] = {SECRET!r}\napi_key = 'pk-9876543210'\nsort_key = 'sales_2024'"
     )
     script = [run_code("print(os.environ['SERVICE_TOKEN'], api_key, sort_key)"), call("read_cells")]
     result = allowed.ok(cell(*script, call("inspect_variable", name="api_key"), options="--out turn"))
     for text in (result.html, result.text, allowed.value("turn.text")):
-        assert SECRET not in text and "pk-9876543210" not in text and "customer_id" in text
+        assert SECRET not in text and "pk-9876543210" not in text and "sales_2024" in text
     assert "is not its value" in told(allowed, run_code("key = '‹secret:api_key›'"))
     result = allowed.ok(cell(run_code("print('head', 'x\\n' * 3_000_000, 'tail')"), options="--out turn"))
     assert len(str(result.outputs)) < 200_000 and "characters cut" in result.text

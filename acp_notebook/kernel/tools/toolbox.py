@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -10,14 +11,15 @@ from IPython.core.interactiveshell import InteractiveShell
 from ...model import limits
 from ...model.errors import AcpError, UsageError, unknown
 from ...model.items import ToolCall
-from ...model.json import Json, as_object, as_text
+from ...model.json import Json, as_object, dig
 from ...model.text import Text, plain, shorten
 from ...runtime.client.approvals import REJECTED
 from ...runtime.engine import Engine
-from ...runtime.loop import get_loop, spawn
+from ...runtime.loop import spawn
 from ...values.describe import describe, list_variables
+from .capture import image_block
 from .cells import Cells, page
-from .execute import Execution, image_block
+from .execute import Execution
 from .server import Server
 from .specs import SPECS
 
@@ -34,12 +36,19 @@ class _Card:
         self._publish(self.call)
 
     def say(self, text: str) -> None:
+        """A call's terminal shows first, so what follows a table is kept as content."""
+        content = self.call.content
+        if any(dig(entry, "content", "type") == "resource" for entry in content):
+            if dig(content[-1], "content", "type") == "text":
+                content, text = content[:-1], content[-1]["content"]["text"] + text
+            self.call = replace(self.call, content=content)
+            return self.add({"type": "text", "text": shorten(text, limits.TOOL_OUTPUT_CHARS)})
         self.call.terminal.append(text)
         self.call.terminal.trim(limits.TOOL_OUTPUT_CHARS)
-        self.change()
+        return self.change()
 
-    def add(self, block: Json) -> None:
-        self.change(content=(*self.call.content, {"type": "content", "content": block}))
+    def add(self, *blocks: Json) -> None:
+        self.change(content=(*self.call.content, *({"type": "content", "content": block} for block in blocks)))
 
 
 class NotebookTools:
@@ -159,17 +168,18 @@ class NotebookTools:
             card.add(image_block(described.mime_type, described.content))
 
     async def _run_code(self, card: _Card, code: str) -> bool:
-        loop, printed = get_loop(), list[str]()
+        outputs: list[Any] = []
 
         def flush() -> None:
-            if count := len(printed):
-                card.say("".join(printed[:count]))
-                del printed[:count]
+            count = len(outputs)
+            for kind, run in groupby(outputs[:count], type):
+                if kind is dict:
+                    card.add(*run)
+                else:
+                    card.say("".join(run))
+            del outputs[:count]
 
-        def on_block(block: Json) -> None:
-            loop.call_soon_threadsafe(card.add, block)
-
-        running = spawn(self._context.desk.run(lambda: Execution(self._shell, printed.append, on_block).run(code)))
+        running = spawn(self._context.desk.run(lambda: Execution(self._shell, outputs.append).run(code)))
         try:
             # Collected on a timer, since waking the loop for each `print` would slow a loop that prints.
             while not (await asyncio.wait([running], timeout=0.05))[0]:
@@ -186,8 +196,7 @@ class NotebookTools:
         masked = [replace(cell, source=mask(cell.source), output=mask(plain(cell.output))) for cell in cells]
         text, images = page(masked, total, note, end)
         card.say(text)
-        for image in images:
-            card.add(image)
+        card.add(*images)
 
     async def _insert_cell(self, card: _Card, source: str, cell_type: str = "code", after: str = "") -> None:
         card.say(await self._cells(self._engine).insert(self._context.desk, source, cell_type, after))
@@ -199,9 +208,8 @@ class NotebookTools:
     def _result(self, call: ToolCall) -> Json:
         blocks = [as_object(entry.get("content")) for entry in call.content]
         images = [block for block in blocks if block.get("type") == "image"]
-        tables = [as_text(block.get("text")) for block in blocks if block.get("type") == "resource"]
         # Masked before it is cut, so that no part of a secret is left at the cut.
-        text = self._context.masker.mask(plain("\n".join(filter(None, [str(call.terminal).rstrip(), *tables]))))
+        text = self._context.masker.mask(plain(call.output.rstrip()))
         text = shorten(text, limits.MODEL_TEXT_CHARS) or ("The figures follow." if images else "Done, with no output.")
         return {"content": [{"type": "text", "text": text}, *images], "isError": call.status != "completed"}
 
