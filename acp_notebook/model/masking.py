@@ -64,6 +64,13 @@ class Masker:
             else None
         )
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """A pickled `Turn` must not carry its session's secrets."""
+        return Masker, (self.root,)
+
+    def __deepcopy__(self, memo: object) -> "Masker":
+        return self
+
     def learn(self, secrets: Mapping[str, str]) -> None:
         """Add secrets, given by name."""
         escaped = {json.dumps(value, ensure_ascii=False)[1:-1]: f"{name}.json" for name, value in secrets.items()}

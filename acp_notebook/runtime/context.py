@@ -19,6 +19,13 @@ from .options import Options
 from .wire.log import WireLog
 
 _TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S+$")
+_COLUMN = re.compile(r"[A-Za-z][a-z]*\d{0,4}(?:_(?:[A-Za-z][a-z]*\d{0,4}|\d{1,4}))*")
+_CREDENTIAL = re.compile(r"api|access|auth|private|secret|password", re.IGNORECASE)
+
+
+def _is_credential(name: str, value: str) -> bool:
+    """`sort_key = "revenue_2024"` is no secret, and masking it would garble every answer."""
+    return bool(_TOKEN.match(value) and (_CREDENTIAL.search(name) or not _COLUMN.fullmatch(value)))
 
 
 class Context:
@@ -48,8 +55,7 @@ class Context:
         self.masker.learn({name: value for name, value in headers.items() if is_secret_value(value)})
         self.masker.learn(secrets_in(self.options.env))
         self.masker.learn(secrets_in(os.environ))
-        # `sort_key = "customer_id"` is no secret, and masking it would garble every answer.
-        self.masker.learn({name: value for name, value in secrets_in(variables or {}).items() if _TOKEN.match(value)})
+        self.masker.learn(dict(entry for entry in secrets_in(variables or {}).items() if _is_credential(*entry)))
 
     def call_back(self, callback: Callable[[Any], Any], argument: object) -> asyncio.Task[Any]:
         """Call a user's function, plain or async, so that it can neither hold up nor stop the loop."""

@@ -10,11 +10,12 @@ from typing import Any
 from ..model import limits
 from ..model.attachment import Attachment
 from ..model.text import shorten
+from ..model.turn import Turn
 from .drawing import drawing_fingerprint
 from .fingerprint import fingerprint
 from .images import IMAGES, as_png
 from .kinds import DATA, TABLES, is_a, outline
-from .reprs import clipped, safe_repr, without_addresses
+from .reprs import answer_of, clipped, safe_repr, without_addresses
 from .tables import describe_array, describe_table
 
 LISTED_VARIABLES = 300
@@ -31,7 +32,9 @@ def describe(name: str, value: object) -> Attachment:
             drawing = cache(partial(drawing_fingerprint, value))
             return Attachment(label=label, content=as_png(value), mime_type="image/png", fingerprint=drawing)
         details = _details(name, value)
-    except Exception as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # A panic in polars is no Exception.
         details = f"It could not be shown: {safe_repr(error, '', 300)}"
     return Attachment(
         label=label,
@@ -66,6 +69,8 @@ def _details(name: str, value: Any) -> str:
         return describe_table(name, value)
     if is_a(value, "numpy.ndarray"):
         return describe_array(name, value)
+    if is_a(value, Turn):
+        return clipped(answer_of(value), limits.MODEL_TEXT_CHARS)
     if is_a(value, *_CODE):
         return clipped(_source(name, value), _REPR_CHARS, code=True)
     return safe_repr(value, name, _REPR_CHARS)

@@ -23,6 +23,8 @@ _MORE_TYPES = {
     "audio/ogg": ".ogg",
     "audio/wav": ".wav",
 }
+# They come and go, and would make a recording of the listing stale.
+_CACHES = ("__pycache__", ".ipynb_checkpoints", ".DS_Store")
 _TEXT_ENDINGS = ("json", "xml", "javascript", "x-sh", "x-tex")
 _NEVER_TEXT = ("image/", "audio/", "video/", "application/pdf")
 
@@ -82,7 +84,9 @@ def _types() -> dict[str, str]:
 
 def _listing(directory: Path, label: str) -> str:
     with os.scandir(directory) as entries:
-        names = (entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries)
+        names = (
+            entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries if entry.name not in _CACHES
+        )
         first = heapq.nsmallest(LISTED_ENTRIES + 1, names)
     if len(first) > LISTED_ENTRIES:
         first[-1] = f"… more, past the first {LISTED_ENTRIES}"

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
+from ..model.turn import Turn
 from .kinds import DATA, is_a, is_lazy
-from .reprs import safe_repr
+from .reprs import answer_of, safe_repr
 
 _CHUNK = 65_536
 _PLAIN = frozenset({str, bytes, int, float, bool, type(None)})
@@ -47,10 +48,14 @@ def _chunks(value: Any) -> Iterator[bytes | list[Any]]:
 def _pandas_chunks(column: Any) -> Iterator[bytes | list[Any]]:
     pandas = sys.modules["pandas"]
     yield ["object" if str(column.dtype) == "str" else str(column.dtype)]  # pandas 3 gave text a type of its own.
+    if getattr(column.dtype, "ordered", False):
+        yield column.dtype.categories.tolist()
     for part in _slices(len(column)):
         chunk = column[part] if is_a(column, "pandas.Index") else column.iloc[part]
         # pandas hashes objects by their text, so that 1 and "1" would be alike.
-        if column.dtype.kind in "biufmM":
+        if column.dtype.kind == "f" and column.dtype.itemsize > 8:
+            yield list(map(str, chunk.to_numpy()))  # A long double's padding holds anything.
+        elif column.dtype.kind in "biufmM":
             yield pandas.util.hash_pandas_object(chunk, index=False).to_numpy().tobytes()
         else:
             yield chunk.tolist()
@@ -98,4 +103,6 @@ class _StablePickler(pickle.Pickler):
             return b"".join(sorted(_hash_objects([item]) for item in value)).hex()
         if is_a(value, *DATA):
             return fingerprint(value)
+        if is_a(value, Turn):
+            return answer_of(value)
         return type(value).__name__ if is_lazy(value) else None

@@ -10,6 +10,8 @@ from itertools import islice
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from ..model.masking import Masker
+from ..model.turn import Turn
 from .kinds import DATA, attributes, is_a, is_lazy, outline
 from .secrets import MASK, is_secret, marks_secret, mask_text
 
@@ -33,6 +35,11 @@ def clipped(text: str, limit: int, *, code: bool = False) -> str:
     return masked if len(masked) <= limit and len(head) == len(text) else f"{masked[:limit]}…"
 
 
+def answer_of(turn: Turn) -> str:
+    """Masked by its own session, whose secrets the one that is told of it may not know."""
+    return turn.masker.mask(turn.text) if turn.masker else turn.text
+
+
 def without_addresses(text: str) -> str:
     return _ADDRESS.sub("", text)
 
@@ -50,7 +57,9 @@ class _Writer:
         room = self._room
         try:
             text = self._text(value, name, depth)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             text = f"<{type(value).__name__}, whose repr raised {type(error).__name__}>"
         self._room = room - len(text) - len(", ")
         return text
@@ -64,6 +73,10 @@ class _Writer:
             return f"<{kind.__name__}, not evaluated>"
         if is_a(value, type(os.environ)):
             return f"environ, with its values masked: {clipped(', '.join(sorted(map(os.fsdecode, value))), limit)}"
+        if is_a(value, Masker):
+            return MASK
+        if is_a(value, Turn):
+            return f"Turn({_string(answer_of(value), name, limit)})"
         if is_a(value, ModuleType):
             return f"<module {attributes(value).get('__name__')}>"
         if depth > _DEPTH:

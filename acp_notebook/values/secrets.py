@@ -11,16 +11,21 @@ MASK = "‹masked›"
 _ASSIGNED = re.compile(r"""(?<![\w-])([\w-]++)['"\]]{0,2}(?:: ?str)? ?[=:] ?(?:b(?=['"]))?""")
 _QUOTED = re.compile(r"""(?<=')[^'\n]++|(?<=")[^"\n]++""")
 _BARE = re.compile(r"""(?<==)[^\s,;&'"()<>\[\]{}]++""")
+_PASSWORD = re.compile(r"passw(?:or)?d|(?<![a-z])pwd$", re.IGNORECASE)
+_CREDENTIAL = re.compile(rf"{_PASSWORD.pattern}|apikey|^authorization$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*+:)[^\s/@]++(?=@)")
 
 
 def marks_secret(name: object) -> bool:
-    return isinstance(name, str) and (is_secret_name(name) or name.lower() == "authorization")
+    return isinstance(name, str) and (is_secret_name(name) or bool(_CREDENTIAL.search(name)))
 
 
 def is_secret(name: str, text: str) -> bool:
     """A password is one however short it is; a key or a token could be a column's name or a word."""
-    return marks_secret(name) and (is_secret_value(text) or (bool(text) and "password" in name.lower()))
+    if _PASSWORD.search(name):
+        is_directory = name.lower() == "pwd" and text.startswith("/")
+        return bool(text) and not is_directory
+    return marks_secret(name) and is_secret_value(text)
 
 
 def mask_text(text: str, *, code: bool = False) -> str:

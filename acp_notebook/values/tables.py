@@ -83,9 +83,19 @@ def _sample(name: str, labels: Sequence[object], columns: Sequence[Any], index: 
             lines.append("…")
         key = row if index is None else index[row]
         names = (inner_name(str(label), inner_name(key, name)) for label in labels)
-        cells = (_cell(column[row], cell_name) for column, cell_name in zip(columns, names, strict=True))
+        cells = (_cell_at(column, row, cell_name) for column, cell_name in zip(columns, names, strict=True))
         lines.append(" | ".join([_cell(key, index_name), *cells]))
     return [f"  {line}" for line in lines]
+
+
+def _cell_at(column: Any, row: int, name: str) -> str:
+    """polars holds dates that Python cannot, and raises or panics when it is asked for one."""
+    try:
+        return _cell(column[row], name)
+    except KeyboardInterrupt:
+        raise
+    except BaseException:
+        return "<out of Python's range>"
 
 
 def _cell(value: object, name: str) -> str:

@@ -51,7 +51,20 @@ class AnswerType:
             value = self._adapter.validate_json(block)
         except ValidationError as error:
             raise ValueError(f"Your last json block is not valid:\n{_problems(error)}\n{_AGAIN}") from None
-        return self._frame(value) if self._frame else value
+        return _table(self._frame, value) if self._frame else value
+
+
+def _table(frame: Any, rows: list[Json]) -> Any:
+    for number, row in enumerate(rows):
+        if odd := row.keys() ^ rows[0].keys():
+            keys = shorten(", ".join(sorted(odd)), 300)
+            raise ValueError(f"Rows 0 and {number} do not have the same keys: {keys}. Use null for a gap. {_AGAIN}")
+    table = frame(rows)
+    for key in table.select_dtypes("float"):
+        # Beside a null, pandas makes floats of integers, which would change a long id.
+        if any(type(row[key]) is int and abs(row[key]) > 2**53 for row in rows):
+            table[key] = frame(rows, columns=[key], dtype=object)[key]
+    return table
 
 
 def _problems(error: ValidationError) -> str:

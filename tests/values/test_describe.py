@@ -260,3 +260,15 @@ def test_no_data_library_is_imported():
         print({"pandas", "polars", "numpy", "matplotlib", "PIL", "IPython"} & set(sys.modules))
     """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_date_that_python_cannot_hold_costs_only_its_cell():
+    for number in (1_700_000_000_000_000_000, 300_000_000_000_000):
+        described = text(pl.DataFrame({"at": pl.Series([number]).cast(pl.Datetime("ms")), "n": [77]}))
+        assert "0 missing" in described and "<out of Python's range> | 77" in described
+
+
+@pytest.mark.parametrize("name", ["PGPASSWORD", "passwd", "pwd", "db_pwd", "apikey", "OPENAI_APIKEY"])
+def test_other_spellings_of_a_secret_are_masked(name):
+    assert "hunter2abc" not in text({name: "hunter2abc"}) + text(f"UID=me;{name}=hunter2abc;")
+    assert "/home/me" in text({"PWD": "/home/me"})

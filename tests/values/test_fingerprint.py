@@ -65,3 +65,9 @@ def test_fingerprints_and_text_are_the_same_in_every_process():
         for seed in "12"
     )
     assert first == second
+
+
+def test_long_doubles_and_the_order_of_categories_count():
+    assert len({fingerprint(pd.Series([number], dtype=np.longdouble)) for number in (1, 1, 2)}) == 2
+    up, down = (pd.Series(pd.Categorical(["a"], list(order), ordered=True)) for order in ("ab", "ba"))
+    assert fingerprint(up) != fingerprint(down)

@@ -93,3 +93,10 @@ def test_what_pydantic_cannot_validate_is_refused(annotation):
 @given(st.lists(st.text() | st.just("\n```\n")), st.sampled_from([None, 2]))
 def test_any_strings_come_back_whole(value, indent):
     assert AnswerType(list[str]).parse(fenced(json.dumps(value, indent=indent, ensure_ascii=False))) == value
+
+
+def test_a_frame_needs_even_rows_and_keeps_long_ids():
+    with pytest.raises(ValueError, match="do not have the same keys: Name, name"):
+        AnswerType(pd.DataFrame).parse(fenced('[{"name": 1}, {"Name": 2}]'))
+    frame = AnswerType(pd.DataFrame).parse(fenced('[{"id": 1234567890123456789}, {"id": null}]'))
+    assert frame.id.tolist() == [1234567890123456789, None]
