@@ -1,6 +1,7 @@
 """Remembers the last cell that failed, for `%acp fix`."""
 
 import re
+import sys
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -26,10 +27,15 @@ def fix_prompt(source: str, report: str) -> str:
 class Failures:
     def __init__(self) -> None:
         self._last: tuple[str, BaseException | str] | None = None
+        self._shown = getattr(sys, "last_value", None)
 
     def after_cell(self, result: Any) -> None:
         error = result and (result.error_before_exec or result.error_in_exec)
-        if isinstance(error, Exception) and not isinstance(error, AcpError):
+        earlier, self._shown = self._shown, getattr(sys, "last_value", None)
+        # `%run` shows a script's traceback, and lets its cell succeed.
+        if result and not error and self._shown is not earlier and "%acp" not in result.info.raw_cell:
+            error = self._shown
+        if isinstance(error, BaseException) and not isinstance(error, AcpError | KeyboardInterrupt):
             self._last = (result.info.raw_cell, error)
 
     def select(self, source: str, report: str) -> None:

@@ -203,3 +203,14 @@ def test_terminal_ipython_streams_text_and_runs_code(workspace):
     for text in ("Simulator · Sim Small", "[Reasoning] Hm.", "[Edit] weather/load.py", "n is 42"):
         assert text in printed.stdout
     assert "<div" not in printed.stdout and printed.stdout.count("I'll check how") == 1
+
+
+def test_fix_sends_the_latest_failure_of_any_kind(simulated, workspace):
+    (workspace / "script.py").write_text("raise KeyError('in the script')")
+    signs = {"1 / 0": "ZeroDivisionError", "raise SystemExit(2)": "SystemExit: 2", "%run script.py": "KeyError"}
+    for source, sign in signs.items():
+        simulated.run(source)
+        simulated.ok("pass")
+        simulated.ok("%acp fix --out turn")
+        prompt = simulated.value("turn.prompt")
+        assert source in prompt and sign in prompt
