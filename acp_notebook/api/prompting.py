@@ -33,8 +33,10 @@ class PromptOptions(TypedDict, total=False):
 def make_requests(engine: Engine, prompts: Sequence[str], options: PromptOptions) -> list[Request]:
     for key in options.keys() - PromptOptions.__optional_keys__:
         raise unknown("option", key, PromptOptions.__annotations__)
-    if not all(isinstance(prompt, str) and prompt.strip() for prompt in prompts):
-        raise UsageError("A prompt must be text, and not empty. With %%acp, write it on the lines below.")
+    for place, prompt in enumerate(prompts):
+        if not (isinstance(prompt, str) and prompt.strip()):
+            step = f"Prompt {place} is {prompt!r:.60}." if prompts[1:] else "With %%acp, write it on the lines below."
+            raise UsageError(f"A prompt must be text, and not empty. {step}")
     timeout, answer_type = options.get("timeout"), None
     if timeout is not None and not timeout > 0:
         raise UsageError("The timeout must be more than 0 seconds.")

@@ -129,8 +129,8 @@ class BaseSession:
         **options: Unpack[PromptOptions],
     ) -> Iterator[Job[list[Any]]]:
         """Send each prompt in a fresh conversation. Gives the values if there is a `type`, else the turns."""
-        if isinstance(prompts, str) or concurrency < 1:
-            raise UsageError("`map` takes a list of prompts, and a concurrency of at least 1.")
+        if isinstance(prompts, str) or hasattr(prompts, "columns") or concurrency < 1:
+            raise UsageError("`map` takes a list or a column of prompts, and a concurrency of at least 1.")
         # These prompts are built from data, where an @ must not reach for a variable or a file.
         options.setdefault("mentions", False)
         requests = make_requests(self.engine, list(prompts), options)

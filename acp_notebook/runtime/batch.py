@@ -47,6 +47,8 @@ class Batch:
                 await worker.queue.drained()
                 del self._running[request]
                 state.usage = add_usage(state.usage, request.turn.usage)
+                for step in worker.conversation.edits.steps:
+                    self._engine.conversation.edits.uncopied[str(step.path)] = "the edits of a `map` are not kept"
                 await worker.conversation.rewind([])
         finally:
             if self._engine.closed:

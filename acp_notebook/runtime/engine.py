@@ -15,6 +15,7 @@ from .desk import Desk
 from .exchange import LiveResponder
 from .loop import spawn
 from .options import Options
+from .prompt import UNDONE
 from .queue import TurnQueue
 from .request import Responder
 from .store import StoredSession
@@ -108,10 +109,11 @@ class Engine:
             raise UsageError("A turn is still running. Wait for it, or cancel it, and then undo.")
         restored = self.conversation.edits.undo()
         names = ", ".join(self.context.masker.relative(str(path)) for path in restored)
-        self.context.notes.append(
-            f"The user undid your file edits of the last turn, so these are as they were before it: {names}. "
-            "Commands and kernel state were not undone."
-        )
+        outcome = f"These are as they were before it: {names}. Commands and kernel state were not undone."
+        # An agent that has yet to be told of the turn, now or after a rewind, learns of the undo along with it.
+        self.transcript.notify(UNDONE, outcome)
+        if self.conversation.told >= len(self.conversation.history):
+            self.context.notes.append(f"The user undid your file edits of the last turn. {outcome}")
         self.save()
         return restored
 

@@ -7,13 +7,14 @@ from urllib.parse import quote
 from ..model import limits
 from ..model.attachment import Attachment
 from ..model.errors import UsageError
-from ..model.items import Item, Message, ToolCall
+from ..model.items import Item, Message, Notice, ToolCall
 from ..model.json import Json, as_text, dig
 from ..model.masking import Masker
 from ..model.text import shorten
 from ..model.turn import Turn
 from .wire.link import Link
 
+UNDONE = "The user undid this turn's file edits."
 _ITEM_CHARS = 2_000
 
 
@@ -48,6 +49,8 @@ def attachment_blocks(
 def _retell_item(item: Item) -> str:
     if isinstance(item, Message) and item.role == "agent" and not item.parent:
         return f"Assistant: {item.body}"
+    if isinstance(item, Notice) and item.title == UNDONE:
+        return f"[{UNDONE} {item.description}]"
     if isinstance(item, ToolCall):
         code = as_text(dig(item.raw_input, "code")) if item.in_kernel else ""
         details = (shorten(part, _ITEM_CHARS) for part in (code, item.output) if part)

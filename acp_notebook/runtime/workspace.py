@@ -1,5 +1,6 @@
 """Files inside a session's roots: where a path leads, and changing one safely."""
 
+import codecs
 import os
 import stat
 import uuid
@@ -38,6 +39,15 @@ def read_state(path: Path) -> FileState:
     if status.st_size > limits.FILE_BYTES:
         raise OSError(f"{path} is over {limits.FILE_BYTES // limits.MEGABYTE} MB")
     return FileState(path.read_bytes(), stat.S_IMODE(status.st_mode))
+
+
+def in_style_of(old: bytes | None, data: bytes) -> bytes:
+    """`data`, with the line ends and byte order mark of the file that it replaces."""
+    if old and b"\r\n" not in data and 2 * old.count(b"\r\n") > old.count(b"\n"):
+        data = data.replace(b"\n", b"\r\n")
+    if old and old.startswith(codecs.BOM_UTF8):
+        data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
+    return data
 
 
 def write_states(states: dict[Path, FileState]) -> None:

@@ -23,6 +23,8 @@ _INCIDENTAL = re.compile(
     r"|^[ \t]*[~^]*\^[~^]*$\n?",  # Which parts of a traceback are underlined depends on the version of Python.
     re.MULTILINE,
 )
+# Python shows a warning only once in a process.
+_WARNING = re.compile(r"\[warning\] .*\n?")
 _TEMPORARY = (
     r"""(?<![\w.›])(?:{}|/tmp|/var/tmp|(?:/private)?/var/folders|[A-Z]:\\[^\s'"]{{,200}}?\\Temp)[/\\][^\s'"]*"""
 )
@@ -56,7 +58,8 @@ def _result(call: ToolCall, portable: Portable) -> str:
         "[image]" if dig(entry, "content", "type") == "image" else as_text(dig(entry, "content", "text"))
         for entry in call.content
     )
-    parts = [str(call.terminal).rstrip("\n"), *blocks, f"[{call.status}]" * (call.status != "completed")]
+    parts = [_WARNING.sub("", part).rstrip("\n") for part in (str(call.terminal), *blocks)]
+    parts.append(f"[{call.status}]" * (call.status != "completed"))
     text = without_addresses(plain(portable.pack("\n".join(filter(None, parts)))))
     temporary = _TEMPORARY.format(re.escape(tempfile.gettempdir()))
     return _INCIDENTAL.sub(lambda match: "" if "^" in match[0] else "…", re.sub(temporary, "…", text))
@@ -91,9 +94,11 @@ def _differences(tape: Tape, recording: Recording, key: Key, parent: str | None)
     old, new = ({entry.label: entry for entry in side.attachments} for side in (recording.key, key))
     changed_files = tape.changed_files(recording, key)
     for label in islice(old | new, _DIFF_LINES):
+        if label in recording.key.files | key.files and label not in changed_files:
+            continue
         if label not in old or label not in new:
             yield f"- {brief(label)} is {'now' if label in new else 'no longer'} attached."
-        elif label in changed_files or (old[label] != new[label] and not old[label].is_file):
+        elif old[label] != new[label]:
             yield f"- {brief(label)} has changed."
     if recording.parent != parent:
         then, now = _place(tape, recording.parent), _place(tape, parent)

@@ -11,7 +11,7 @@ from ..model.json import as_text
 from ..model.text import brief
 from ..runtime.conversation import Conversation
 from ..runtime.edits import Edit as LiveEdit
-from ..runtime.workspace import FileState, confine, read_state, write_states
+from ..runtime.workspace import FileState, confine, in_style_of, read_state, write_states
 from .portable import Portable
 from .records import ABSENT, UNKNOWN, Edit, Key, Recording, text_state
 from .tape import Tape
@@ -20,8 +20,7 @@ from .tape import Tape
 def recorded_edits(conversation: Conversation, key: Key, portable: Portable) -> list[Edit]:
     """Those of the turn that is ending."""
     live = conversation.edits
-    states = {entry.label: entry.state for entry in key.attachments if entry.is_file}
-    states |= {portable.path(path): portable.state(state.data) for path, state in live.before.items()}
+    states = key.files | {portable.path(path): portable.state(state.data) for path, state in live.before.items()}
     last = {step.path: step for step in live.steps}
     edits = []
     for step in live.steps:
@@ -119,7 +118,7 @@ class Files:
         before = self.read(change)
         if not self.is_due(change, before.data):
             return
-        after = replace(before, data=change.data)
+        after = replace(before, data=_in_style_of(before.data, change.data))
         try:
             if change.path in self._context.desk.open_notebooks():
                 raise OSError("it is open in the editor")
@@ -127,6 +126,13 @@ class Files:
         except OSError as error:
             raise _unusable(change.edit, error) from None
         self._conversation.edits.changed(change.edit.call, change.path, before, after)
+
+
+def _in_style_of(old: bytes | None, data: bytes | None) -> bytes | None:
+    """A checkout's line ends may differ from those of the recording."""
+    if not old or not data or b"\0" in data or b"\n" not in old:
+        return data
+    return in_style_of(old, data if b"\r\n" in old else data.replace(b"\r\n", b"\n"))
 
 
 def _unusable(edit: Edit, error: Exception) -> TapeError:

@@ -77,9 +77,14 @@ class Key(Line):
 
     @cached_property
     def slot(self) -> str:
-        """The same for keys that differ at most in the states of files, which an edit may account for."""
-        attached = [(entry.label, entry.is_file or entry.state) for entry in self.attachments]
+        """The same for keys that differ at most in their files, which an edit may account for."""
+        attached = [(entry.label, entry.state) for entry in self.attachments if not entry.is_file]
         return digest(json.dumps(self.dump() | {"attachments": attached}, sort_keys=True))
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The state of each attached file."""
+        return {entry.label: entry.state for entry in self.attachments if entry.is_file}
 
 
 class Opening(Line):

@@ -63,7 +63,8 @@ class Replay:
         self._value = self._read_value() if request.answer_type else None
 
     async def play(self, *, store: bool) -> None:
-        self._request.turn.replayed = True
+        labels = self._portable.unpack([entry.label for entry in self.recording.key.attachments])
+        self._request.turn.replayed, self._request.turn.attachments = True, tuple(labels)
         missing: set[str] = set()
         changes = list(self._files.changes(self._tape, self.recording, missing))
         self._check_secrets(missing, "".join(map(_code, filter(_runs_code, self._items))))

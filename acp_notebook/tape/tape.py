@@ -13,7 +13,7 @@ from ..model import limits
 from ..model.errors import TapeError
 from ..runtime.workspace import FileState, write_states
 from .reader import Contents, read
-from .records import HEADER, Edit, Key, Recording, Setup, encode
+from .records import ABSENT, HEADER, Edit, Key, Recording, Setup, encode
 
 _HEADER = encode([HEADER])
 _in_use: WeakValueDictionary[Path, "Tape"] = WeakValueDictionary()
@@ -56,12 +56,11 @@ class Tape:
 
     def changed_files(self, recording: Recording, key: Key) -> list[str]:
         """The attached files that are neither as recorded, nor as the tape's own edits went on to leave them."""
-        now = {entry.label: entry.state for entry in key.attachments if entry.is_file}
+        old, new = recording.key.files, key.files
+        # A mention of a file that does not exist attaches nothing.
+        states = ((path, old.get(path, ABSENT), new.get(path, ABSENT)) for path in old | new)
         return [
-            then.label
-            for then in recording.key.attachments
-            if now.get(then.label, then.state) != then.state
-            and now[then.label] not in self.later_states(recording, then.label, {then.state})
+            path for path, then, now in states if now != then and now not in self.later_states(recording, path, {then})
         ]
 
     def later_states(self, recording: Recording, path: str, states: set[str]) -> set[str]:

@@ -232,3 +232,12 @@ def test_undo_is_byte_for_byte_and_all_or_nothing(start, workspace):
     with pytest.raises(errors.UsageError, match=r"no copy of \./old\.txt"):
         session.undo()
     assert new.exists()
+
+
+def test_undo_after_a_map_that_edited_does_not_take_back_an_earlier_turn(start, workspace):
+    session = start(permissions="allow")
+    session.prompt("/write a.txt first")
+    session.map(["/write b.txt second"])
+    with pytest.raises(errors.UsageError, match="edits of a `map`"):
+        session.undo()
+    assert (workspace / "a.txt").exists()

@@ -1,5 +1,6 @@
 """File edits on a tape, and who may make them."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -172,3 +173,33 @@ def test_a_tape_cannot_draw_buttons_or_run_script(taped, write_tape):
     painter = Painter(turn, turn.masker)
     html = painter.outputs()[0]["text/html"] + "".join(slot.html for slot in painter.slots(everything=True))
     assert "Password?" in html and not any(tag in html for tag in ("<button", "<script", "<img", "<input"))
+
+
+def test_a_prompt_that_mentions_the_file_it_creates_replays_in_place(taped):
+    prompt = "/write a.txt See @a.txt"
+    recorded = taped(permissions="allow").prompt(prompt)
+    assert taped("replay").prompt(prompt) == recorded
+    Path("a.txt").write_text("mine")
+    with pytest.raises(TapeError, match=r"a\.txt is now attached"):
+        taped("replay").prompt(prompt)
+
+
+@pytest.mark.parametrize(("recorded", "now"), [(b"\n", b"\r\n"), (b"\r\n", b"\n")])
+def test_a_replayed_edit_keeps_the_line_ends_of_the_checkout(taped, workspace, recorded, now):
+    file = workspace / "a.txt"
+    prompt = steps(request("fs/write_text_file", path=str(file), content="new\n"))
+    for line_end, mode in [(recorded, "auto"), (now, "replay")]:
+        file.write_bytes(b"old" + line_end)
+        taped(mode, permissions="allow").prompt(prompt)
+        assert file.read_bytes() == b"new" + line_end
+
+
+def test_an_agent_hears_of_an_undo_along_with_the_replayed_turn(taped):
+    for _ in range(2):
+        session = taped(permissions="allow")
+        session.prompt("/write a.txt new")
+        session.undo()
+        session.prompt("Between")
+    session.prompt("New")
+    told = re.findall(r"User: \S+|undid", session.prompt("/history").text)
+    assert told == ["User: /write", "undid", "User: Between"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -228,3 +229,15 @@ with acp_notebook.start("simulator", tape="t.jsonl", tape_mode="replay") as sess
     assert printed.splitlines() == ["0 Sim Small", "True []"]
     assert Path("notes.txt").read_text().strip() == "Three penguins"
     assert Path("t.jsonl").read_bytes() == FIXTURE.read_bytes()
+
+
+def test_a_turn_is_attached_as_its_answer_without_its_secrets_and_replays(taped, start):
+    secret, answer = "sk-vendor-1234567890", "A long answer. " * 100
+    for mode in ("auto", "replay"):
+        with taped(mode, env={"VENDOR_KEY": secret}) as author:
+            draft = author.prompt(steps({"say": answer + secret}))
+        attach = {"draft": draft, "all": [draft], "inside": draft.masker}
+        taped(mode, name="reader").prompt("Review", attach=attach)
+    (reader := start()).prompt("Review", attach=attach)
+    assert f"{answer}‹secret:VENDOR_KEY›" in reader.log() and secret not in reader.log() + Path("t.jsonl").read_text()
+    assert secret.encode() not in pickle.dumps(draft.masker) and pickle.loads(pickle.dumps(draft)) == draft

@@ -1,7 +1,6 @@
 """`fs/read_text_file` and `fs/write_text_file`, confined to the session's roots."""
 
 import asyncio
-import codecs
 import io
 import itertools
 import os
@@ -13,19 +12,9 @@ from ...model.json import Json
 from ..context import Context
 from ..edits import Edits
 from ..wire import rpc
-from ..workspace import confine, read_state, write_states
+from ..workspace import confine, in_style_of, read_state, write_states
 from .approvals import OPEN_NOTEBOOK, REJECTED, Approvals
 from .coverage import EDIT_KINDS, Coverage
-
-
-def _encode_like(text: str, old: bytes | None) -> bytes:
-    """The bytes for `text`, with the line ends and byte order mark of the file that it replaces."""
-    data = text.encode()
-    if old and b"\r\n" not in data and 2 * old.count(b"\r\n") > old.count(b"\n"):
-        data = data.replace(b"\n", b"\r\n")
-    if old and old.startswith(codecs.BOM_UTF8):
-        data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
-    return data
 
 
 class Files:
@@ -83,7 +72,7 @@ class Files:
         before = read_state(path)
         if before.data is not None and not os.access(path, os.W_OK):
             raise PermissionError(f"{path} is read-only")
-        write_states({path: replace(before, data=_encode_like(text, before.data))})
+        write_states({path: replace(before, data=in_style_of(before.data, text.encode()))})
 
     def _locate(self, name: str) -> Path:
         if not Path(name).is_absolute():
