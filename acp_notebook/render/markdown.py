@@ -20,9 +20,20 @@ OPTIONS = Options.ENABLE_TABLES | Options.ENABLE_STRIKETHROUGH | Options.ENABLE_
 
 _MARKS = re.compile("[\ufdd0-\ufdd3]")
 _TAG_START = re.compile(r"<(?!https?://[!-;=?-~]+>)")
-# In "$5-$10" and "$HOME/$USER", no dollar closes a formula.
-_PRICE = re.compile(r"\$(?<![\\$]\$)(?=[\dA-Z])(?![^$\n]*[^\s$]\$(?![\dA-Z]))")
-_TEX_FENCE = re.compile(r"\\(?<!\\\\)(?:[()]|\[(?=\s)|(?<=\s\\)\])")
+_PLAIN_DOLLAR = re.compile(
+    r"\$(?<![\\$]\$)(?:"
+    r"(?=[\dA-Z])(?![^$\n]*[^\s$]\$(?![\dA-Z]))"  # "$5-$10" and "$HOME/$USER"
+    r"|(?=[a-z{(][^$\n]*[/:]\$[A-Za-z{(])"  # Both in "$(pwd)/$name".
+    r"|(?<=[/:]\$)(?=[a-z{(][^$\n]*\$[A-Za-z{(])"
+    r"|(?<=\w\$)(?=[a-z][^$\n]*\w\$[A-Za-z])"  # R's "df$a and df$b"
+    r")"
+)
+# With no spaces inside, the brackets may be only escaped, as in a citation.
+_TIGHT_DISPLAY = re.compile(r"\\(?<!\\\\)\[(?=\S)((?:(?!\\[][]).){1,400})\\\]")
+_TEX_SIGN = re.compile(r"[=^]|\\[a-z]")
+_DISPLAY = re.compile(r"\$\$(?:(?!\n\s*?\n)[^$`])++\$\$")
+_BLOCK_START = re.compile(r"\n[ \t>]*+(?=[-+*=#\d])")
+_TEX_FENCE = re.compile(r"\\(?<!\\\\)(?:[()]|\[(?=\s)|(?<!\S\\)\])")
 _AS_DOLLARS = {r"\(": "$\ufdd2", r"\)": "\ufdd3$", r"\[": "$$\ufdd2\ufdd2", r"\]": "\ufdd3\ufdd3$$"}
 _ORIGINALS = {mark: fence for fence, mark in reversed(_AS_DOLLARS.items())} | {
     "\ufdd0": "",
@@ -47,7 +58,14 @@ Memo = Callable[[Callable[[str, str], str], str, str], str]
 
 def _mark(source: str) -> str:
     source = _TAG_START.sub("<\ufdd0", _MARKS.sub("\ufffd", source))
-    return _TEX_FENCE.sub(lambda match: _AS_DOLLARS[match[0]], _PRICE.sub("\ufdd1", source))
+    source = _TIGHT_DISPLAY.sub(_fence_if_tex, _PLAIN_DOLLAR.sub("\ufdd1", source))
+    source = _TEX_FENCE.sub(lambda match: _AS_DOLLARS[match[0]], source)
+    # In a formula, a line that starts with a sign begins no list and underlines no heading.
+    return _DISPLAY.sub(lambda match: _BLOCK_START.sub("\\g<0>\ufdd0", match[0]), source)
+
+
+def _fence_if_tex(match: re.Match[str]) -> str:
+    return _AS_DOLLARS[r"\["] + match[1] + _AS_DOLLARS[r"\]"] if _TEX_SIGN.search(match[1]) else match[0]
 
 
 def _unmark(text: str) -> str:

@@ -14,6 +14,7 @@ PIECES = [
     *["\n", "\n\n", "\n\n", "word ", "- ", "1. ", "  ", "    ", "> ", "# ", "**", "`", "$", "$5", "x^2", "===", "😀"],
     *["```\n", "```python\n", "~~~\n", '"""', "| a | b |\n", "|-|-|\n", "[ref]", "[ref]: https://a.example\n"],
     *["<div>", "\\(", "\\)", "\r\n", "- [x] ", "2. ", "long " * 17 + "one. ", SECRET, "/work/project"],
+    *["$$", "\\[", "\\]"],
 ]
 sources = st.lists(st.sampled_from(PIECES), min_size=1, max_size=60).map("".join)
 
@@ -105,6 +106,8 @@ def test_a_secret_of_several_lines_is_masked():
         "$5 and $10",
         "from $5-$10, or $1,000/$2,000",
         "$HOME/$USER",
+        "df$a and df$b and df$c",
+        "$foo/$bar, ${a}/${b} or $(pwd)/$(date)",
         "a < b > c & d",
     ],
 )
@@ -122,6 +125,15 @@ def test_math_becomes_mathml_with_its_source_to_fall_back_on(source):
     assert {"class": "acp-tex"} in page.find("span")
 
 
+@pytest.mark.parametrize(
+    "source", ["$$\nx\n+ y\n$$", "$$\na\n=\nb\n$$", "\\[\nx\n- y\n\\]", r"\[x^2\]", "the $n$th", r"\[1\] and $x$"]
+)
+def test_math_as_models_write_it_is_one_formula(source):
+    page = rendered(source)
+    assert len(page.find("math")) == 1
+    assert not page.find("li") and not page.find("h1") and "\ufdd0" not in page.html
+
+
 @pytest.mark.parametrize("source", [r"$\left( x^$", r"$\def\a{\a\a}\a$"])
 def test_math_that_cannot_be_converted_stays_as_written(source):
     assert rendered(source).text.strip() == source
@@ -130,7 +142,7 @@ def test_math_that_cannot_be_converted_stays_as_written(source):
 @pytest.mark.parametrize("language", ["python", "console", "raw", "c", "unknown", ""])
 @pytest.mark.parametrize("repeats", [1, 120])
 def test_code_blocks_hold_their_exact_source(language, repeats):
-    code = '\nif a<b: print("$5 \\(x\\) \\[ <i> &amp;")\t \n$ """\n' * repeats
+    code = '\nif a<b: print("$5 \\(x\\) \\[ <i> &amp;")\t \n$$\n- \\[a=b\\]\n$$ """\n' * repeats
     page = rendered(f"```{language}\n{code}```")
     assert page.text == code + "\n"
     assert page.find("pre") == [{"class": "acp-code"}]
