@@ -24,6 +24,6 @@ def export_turns(turns: Sequence[Turn], masker: Masker, title: str, path: Path) 
     else:
         text = (to_html if path.suffix == ".html" else to_markdown)(turns, masker, title)
     try:
-        write_states({path.expanduser().resolve(): FileState(text.encode())})
+        write_states({path.expanduser().resolve(): FileState(text.encode(errors="backslashreplace"))})
     except OSError as error:
         raise UsageError(f"Could not write {path}: {error.strerror}.") from None

@@ -1,5 +1,6 @@
 """From a caller's prompt to a request in a session's queue, shown while it runs."""
 
+import threading
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
@@ -9,6 +10,8 @@ from typing import Any, TypedDict
 from ..host.waiting import Job
 from ..model.errors import AcpError, Interrupted, TurnCancelled, UsageError, unknown
 from ..model.events import Event
+from ..model.masking import Masker
+from ..model.text import encodable
 from ..model.turn import Turn
 from ..runtime.batch import Batch
 from ..runtime.engine import Engine
@@ -16,6 +19,7 @@ from ..runtime.loop import get_loop, logger, submit
 from ..runtime.request import Request
 from ..values.describe import describe
 from ..values.mentions import attachments_for
+from . import registry
 from .operations import current_host, run_async, run_blocking
 
 
@@ -28,6 +32,14 @@ class PromptOptions(TypedDict, total=False):
     mentions: bool
     fresh: bool
     keep: bool
+
+
+def learn_secrets(engine: Engine) -> Masker:
+    """Bring a session's masker up to date. Its agent can read the cells that started the other sessions too."""
+    engine.context.learn_secrets(current_host().variables())
+    for entry in registry.entries().values():
+        engine.context.masker.adopt(entry.engine.context.masker.secrets)
+    return engine.context.masker
 
 
 def make_requests(engine: Engine, prompts: Sequence[str], options: PromptOptions) -> list[Request]:
@@ -44,15 +56,14 @@ def make_requests(engine: Engine, prompts: Sequence[str], options: PromptOptions
         from ..values.typed import AnswerType
 
         answer_type = AnswerType(options["type"])
-    variables = current_host().variables()
-    engine.context.learn_secrets(variables)
+    masker, variables = learn_secrets(engine), current_host().variables()
     given = [describe(name, value) for name, value in options.get("attach", {}).items()]
     requests = []
-    for prompt in prompts:
+    for prompt in map(encodable, prompts):
         mentioned = attachments_for(prompt, variables, engine.options.roots) if options.get("mentions", True) else []
         labels = tuple(attachment.label for attachment in (*mentioned, *given))
         request = Request(
-            turn=Turn(prompt, labels, masker=engine.context.masker),
+            turn=Turn(prompt, labels, masker=masker),
             attachments=(*mentioned, *given),
             answer_type=answer_type,
             timeout=timeout,
@@ -104,6 +115,7 @@ class Prompting:
         self, engine: Engine, request: Request, *, display: bool, listener: Callable[[Event], None] | None = None
     ) -> None:
         self.request = request
+        self.queued = threading.Event()
         self.stage = current_host().stage(engine, request, keep=display)
         self.job = Job(engine, request.done, lambda insist: engine.queue.stop(request, insist=insist))
 
@@ -121,6 +133,7 @@ class Prompting:
             stop_listening = engine.transcript.listen(on_event)
             request.done.add_done_callback(lambda _: get_loop().call_soon_threadsafe(stop_listening))
             engine.queue.add(request)
+            self.queued.set()
             if engine.closed:
                 engine.queue.stop(request, TurnCancelled("The session was closed."))
 

@@ -1,11 +1,15 @@
 """The live sessions of this process, by name, and which one is current."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ..model.errors import UsageError, unknown
 from ..model.json import Json
 from ..model.turn import Turn
 from ..runtime.engine import Engine
+from ..runtime.options import Options
 
 
 @dataclass(eq=False)
@@ -22,6 +26,10 @@ class Entry:
 
 # Ordered by use, so the last is current.
 _entries: dict[str, Entry] = {}
+_reserved: list[str] = []
+_naming = threading.Lock()
+last_tried: Options | None = None
+"""Those of the latest start or resume, whether or not it succeeded."""
 
 
 def entries() -> dict[str, Entry]:
@@ -47,10 +55,21 @@ def find(name: str | None = None) -> Entry:
     return live[name] if name else next(reversed(live.values()))
 
 
-def free_name(base: str, started_by: tuple[str, int] = ("", 0)) -> str:
+@contextmanager
+def naming(given: str, base: str, started_by: tuple[str, int] = ("", 0)) -> Iterator[str]:
+    """The given name, else a free one like `base`. No other start takes it for free until the block ends."""
+    with _naming:
+        _reserved.append(name := given or _free_name(base, started_by))
+    try:
+        yield name
+    finally:
+        _reserved.remove(name)
+
+
+def _free_name(base: str, started_by: tuple[str, int]) -> str:
     """`base`, or it with a number. A name is free too if an earlier run of the same cell took it."""
     cell, run = started_by
-    taken = {
+    taken = set(_reserved) | {
         name
         for name, entry in entries().items()
         if not (cell and entry.started_by[0] == cell and entry.started_by[1] != run)

@@ -1,7 +1,8 @@
 """Handles to a session."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from asyncio import iscoroutine
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -14,11 +15,11 @@ from ..model.state import SessionState
 from ..model.turn import Turn
 from ..runtime import account
 from ..runtime.engine import Engine
-from ..runtime.loop import logger
+from ..runtime.loop import logger, on_loop_thread, spawn
 from . import registry
 from .export import export_turns
 from .operations import Blocking, Steps, loop_operation, on_loop, operation, run_async, run_blocking
-from .prompting import Prompting, PromptOptions, Stream, make_requests, mapping
+from .prompting import Prompting, PromptOptions, Stream, learn_secrets, make_requests, mapping
 
 
 class BaseSession:
@@ -63,7 +64,7 @@ class BaseSession:
     @property
     def queued(self) -> list[Turn]:
         """The turns that have not begun, in order."""
-        return [request.turn for request in list(self._entry.engine.queue.waiting) if not request.done.cancelled()]
+        return [request.turn for request in self._entry.engine.queue.listed]
 
     @property
     def last_map(self) -> list[Turn]:
@@ -81,10 +82,16 @@ class BaseSession:
             raise unknown("event", event_type, EVENT_TYPES)
         context = self.engine.context
 
+        async def finish(call: Awaitable[object]) -> None:
+            try:
+                await call
+            except (Exception, SystemExit):
+                logger.exception("The callback for %s failed", event_type)
+
         def listener(event: Event) -> None:
             try:
-                if event_type in (event.type, "*"):
-                    context.desk.as_caller(callback, event)
+                if event_type in (event.type, "*") and iscoroutine(result := context.desk.as_caller(callback, event)):
+                    context.desk.as_caller(spawn, finish(result))
             except BaseException:
                 logger.exception("The callback for %s failed", event_type)
 
@@ -117,6 +124,8 @@ class BaseSession:
             prompting.detach_or_wait()
         else:
             prompting.stage.detach()
+        if not on_loop_thread():
+            prompting.queued.wait()
         return prompting.request.done
 
     @operation
@@ -140,7 +149,9 @@ class BaseSession:
 
     @loop_operation
     async def cancel(self) -> None:
-        """Stop the running turn, and empty the queue."""
+        """Stop the running turn and any `map`, and empty the queue."""
+        for stop in list(self.engine.batches):
+            stop()
         await self.engine.queue.stop_all()
 
     @loop_operation
@@ -178,8 +189,9 @@ class BaseSession:
         """A new session that continues from this conversation, and becomes the current one."""
         if name in registry.entries():
             raise UsageError(f"There is already a session named {name!r}. Choose another name, or stop that one.")
-        engine = await self.engine.fork(name or registry.free_name(f"{self.name}-fork"), self.engine.context.desk)
-        registry.make_current(entry := registry.Entry(engine))
+        with registry.naming(name, f"{self.name}-fork") as name:
+            engine = await self.engine.fork(name, self.engine.context.desk)
+            registry.make_current(entry := registry.Entry(engine))
         return type(self)(entry)
 
     @loop_operation
@@ -221,11 +233,12 @@ class BaseSession:
 
     def log(self) -> str:
         """Recent messages and the agent's stderr, with secrets masked."""
+        learn_secrets(self._entry.engine)
         return self._entry.engine.context.log.text()
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the conversation as Markdown, HTML or JSON, by the file's suffix."""
-        export_turns(self.turns, self._entry.engine.context.masker, self.state.title or self.name, Path(path))
+        export_turns(self.turns, learn_secrets(self._entry.engine), self.state.title or self.name, Path(path))
 
     @operation
     def close(self) -> Iterator[Job[None]]:

@@ -112,9 +112,9 @@ def options_for(agent: str = "", **options: Unpack[StartOptions]) -> Options:
     return _make_options(_arguments(agent, options))
 
 
-def log_in(method: str, agent: str = "", **options: Unpack[StartOptions]) -> None:
+def log_in(method: str, options: Options) -> None:
     """Log in to an agent that has no session, perhaps because it would not open one."""
-    engine = Engine(replace(options_for(agent, **options), store=False, tape=None), Equipment())
+    engine = Engine(replace(options, store=False, tape=None), Equipment())
 
     async def run() -> None:
         try:
@@ -164,13 +164,19 @@ def _directory(path: PathLike) -> Path:
     return directory
 
 
+def _several(paths: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
+    """The characters of "../" would make the whole disk a root."""
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
 def _make_options(arguments: Json) -> Options:
     command, tape = arguments.get("command", ()), arguments.get("tape")
-    words = split_command(command) if isinstance(command, str) else list(map(str, command))
+    words = split_command(command) if isinstance(command, str) else list(map(str, _several(command)))
     prepared: Json = {
         "command": tuple(words),
         "cwd": _directory(arguments.get("cwd", ".")),
-        "add_dirs": tuple(map(_directory, arguments.get("add_dirs", ()))),
+        "add_dirs": tuple(map(_directory, _several(arguments.get("add_dirs", ())))),
+        "env": {name: str(value) for name, value in arguments.get("env", {}).items()},
         "mcp": tuple(arguments.get("mcp", ())),
         "tape": tape and Path(tape).expanduser().resolve(),
         "tape_mode": os.environ.get("ACP_NOTEBOOK_TAPE_MODE") or arguments.get("tape_mode", "auto"),
@@ -198,7 +204,10 @@ def _responder(engine: Engine, live: LiveResponder) -> Responder:
 
 def _resuming(key: str, given: Json, waive: bool) -> Steps[registry.Entry]:
     stored = _find_stored(key)
-    return _starting(resume_arguments(stored, given, waive=waive), stored, given)
+    arguments, namesake = resume_arguments(stored, given, waive=waive), registry.entries().get(stored.name)
+    if "name" not in given and namesake and namesake.engine.transcript.turns:
+        del arguments["name"]  # Another conversation has it now.
+    return _starting(arguments, stored, given)
 
 
 @contextmanager
@@ -207,12 +216,10 @@ def _starting(
 ) -> Iterator[Job[registry.Entry]]:
     host, options = current_host(), _make_options(arguments)
     started_by = (host.cell_id(), host.execution())
-    options = replace(options, name=options.name or registry.free_name(options.label, started_by))
-    engine = Engine(options, Equipment(host.toolbox, _responder))
 
-    async def begin() -> registry.Entry:
+    async def begin(engine: Engine) -> registry.Entry:
         await engine.start(stored)
-        replaced = registry.entries().get(options.name)
+        replaced = registry.entries().get(engine.options.name)
         registry.make_current(entry := registry.Entry(engine, started_by, given))
         if replaced:
             await replaced.engine.close()
@@ -220,5 +227,8 @@ def _starting(
         get_loop().call_later(0.05, get_loop().run_in_executor, None, host.warm)
         return entry
 
-    with on_loop(engine, begin, progress=True) as job:
-        yield job
+    with registry.naming(options.name, stored.name if stored else options.label, started_by) as name:
+        engine = Engine(replace(options, name=name), Equipment(host.toolbox, _responder))
+        registry.last_tried = engine.options
+        with on_loop(engine, lambda: begin(engine), progress=True) as job:
+            yield job

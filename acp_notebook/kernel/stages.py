@@ -176,7 +176,7 @@ class CellStage(Stage):
             # No cell is left to raise in.
             error = None if done.cancelled() else done.exception()
             cause = notes.preformatted(str(error)) if error and not isinstance(error, TurnCancelled) else {}
-            self._lasting.update({kind: part + cause.get(kind, "") for kind, part in bundle.items()}, metadata)
+            self._lasting.update(bundle | {kind: f"{bundle[kind]}\n{part}" for kind, part in cause.items()}, metadata)
 
 
 class _BoardDesk(ViewDesk):

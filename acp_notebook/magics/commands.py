@@ -6,12 +6,14 @@ import typing
 from argparse import Namespace
 from concurrent.futures import Future
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..agents import catalog, install, registry
 from ..api import doctor, starting
 from ..api import registry as live
 from ..api.operations import on_loop, run_blocking
+from ..api.prompting import learn_secrets
 from ..api.session import Session
 from ..kernel.host import NotebookHost, host_for
 from ..kernel.outputs import widget_bundle
@@ -36,14 +38,25 @@ def run(magics: "AcpMagics", line: str, cell: str | None) -> None:
     if cell is None and name not in line_parsers():
         raise UsageError(f"{unknown('command', name, line_parsers())} A prompt goes on the lines below `%%acp`.")
     parser = line_parsers()[name] if cell is None else cell_parser()
-    if rest.strip() in ("--help", "-h"):
+    if rest.split()[-1:] in (["--help"], ["-h"]):
         return print(parser.format_help())
     commands = Commands(magics, parser.read(rest))
-    if cell is not None:
-        commands.prompt(cell.rstrip("\n"))
-    elif bundle := getattr(commands, name)():
-        commands.display(bundle)
+    try:
+        if cell is not None:
+            commands.prompt(cell.rstrip("\n"))
+        elif bundle := getattr(commands, name)():
+            commands.display(bundle)
+    except FileNotFoundError:
+        _check_directory()
+        raise
     return None
+
+
+def _check_directory() -> None:
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        raise UsageError("The kernel's directory has been deleted. Go to another with `%cd`.") from None
 
 
 class Commands:
@@ -93,16 +106,14 @@ class Commands:
             raise
 
     def fix(self) -> None:
-        context = self._session_to_prompt().engine.context
-        context.learn_secrets(host_for(self._shell).variables())
-        self.prompt(self._magics.failures.prompt(context.masker.scrub), mentions=False)
+        masker = learn_secrets(self._session_to_prompt().engine)
+        self.prompt(self._magics.failures.prompt(masker.scrub), mentions=False)
 
     def start(self) -> Bundle:
         defaults = {name: value for name in _DEFAULTS if (value := getattr(self._magics, name)) != ""}
         arguments = defaults | self._start_options()
         agent = self._arguments.agent or ("" if "command" in arguments else self._magics.agent)
         arguments.setdefault("name", starting.options_for(agent, **arguments).label)
-        self._magics.last_start = {"agent": agent, **arguments}
         return reports.start_line(starting.start(agent, **arguments).engine)
 
     def resume(self) -> Bundle:
@@ -161,13 +172,14 @@ class Commands:
         return self._configure(self._arguments.key, self._arguments.value)
 
     def history(self) -> Bundle:
+        learn_secrets(self._session.engine)
         return reports.history(self._session.engine)
 
     def show(self) -> None:
         turns, number = self._session.turns, self._arguments.number
         if not turns or (number is not None and not 1 <= number <= len(turns)):
             raise UsageError(f"The session has {reports.count(len(turns), 'turn')}. `%acp history` lists them.")
-        for bundle in Painter(turns[(number or 0) - 1], self._session.engine.context.masker).outputs(full=True):
+        for bundle in Painter(turns[(number or 0) - 1], learn_secrets(self._session.engine)).outputs(full=True):
             self.display(bundle)
 
     def export(self) -> Bundle:
@@ -195,12 +207,12 @@ class Commands:
 
     def login(self) -> Bundle:
         method = self._arguments.method or ""
-        tried = self._magics.last_start
-        if self._arguments.session or not tried or tried["name"] in live.entries():
+        tried = live.last_tried
+        if self._arguments.session or not tried or tried.name in live.entries():
             self._session.login(method)
             return notes.line("Logged in.")
-        starting.log_in(method, **tried)
-        return notes.line("Logged in. Run the start cell again.")
+        starting.log_in(method, tried)
+        return notes.line("Logged in. Run the cell that failed again.")
 
     def logout(self) -> Bundle:
         self._session.logout()
@@ -208,11 +220,10 @@ class Commands:
 
     def doctor(self) -> Bundle:
         magics, findings = self._magics, list(doctor.check_setup())
-        given = {"agent": self._arguments.agent, "custom_agents": magics.agents} if self._arguments.agent else None
-        if arguments := given or magics.last_start:
-            findings += doctor.check_agent(starting.options_for(**arguments))
-        elif live.entries():
-            findings += doctor.check_agent(self._session.engine.options)
+        if agent := self._arguments.agent:
+            findings += doctor.check_agent(starting.options_for(agent, custom_agents=magics.agents))
+        elif live.last_tried:
+            findings += doctor.check_agent(live.last_tried)
         else:
             findings.append(("Agent", "note", "Name one to check it: `%acp doctor claude-acp`."))
         return notes.table(("Check", "Result", "Details"), findings)

@@ -1,8 +1,10 @@
 """The magics and their settings. This is all that `%load_ext` imports, so the work is imported on first use."""
 
+from itertools import dropwhile
 from typing import Any
 
 from IPython.core.completer import context_matcher
+from IPython.core.inputtransformer2 import cell_magic
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 from traitlets import Bool, Dict, Enum, Float, Unicode
 
@@ -27,8 +29,6 @@ class AcpMagics(Magics):
     def __init__(self, shell: Any) -> None:
         super().__init__(shell)
         self.failures = Failures()
-        self.last_start: dict[str, Any] = {}
-        """The arguments of the latest start, whether or not it succeeded."""
 
     @no_var_expand
     @line_cell_magic
@@ -49,11 +49,22 @@ class AcpMagics(Magics):
         return complete(self, context)
 
 
+def _keep_as_typed(lines: list[str]) -> list[str]:
+    """Turn a prompt into a call before IPython strips the `>>>` and `In [1]:` of the examples in it."""
+    cell = list(dropwhile(str.isspace, lines))
+    return list(cell_magic(cell)) if cell and cell[0].split()[:1] == ["%%acp"] else lines
+
+
+# IPython then leaves it out when it asks whether the user has finished typing.
+vars(_keep_as_typed)["has_side_effects"] = True
+
+
 def load(shell: Any) -> AcpMagics:
     # After `%reload_ext` the first instance stays, with its settings and hooks.
     if "AcpMagics" not in shell.magics_manager.registry:
         shell.register_magics(magics := AcpMagics(shell))
         shell.events.register("post_run_cell", magics.failures.after_cell)
+        shell.input_transformers_cleanup.insert(0, _keep_as_typed)
         shell.Completer.custom_matchers.append(magics.complete)
     loaded: AcpMagics = shell.magics_manager.registry["AcpMagics"]
     return loaded

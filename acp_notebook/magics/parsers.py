@@ -44,6 +44,8 @@ class Parser(argparse.ArgumentParser):
         arguments, extra = self.parse_known_args([*words, *([f"--type={typed[1]}"] if typed else [])])
         if extra and extra[0].startswith("-"):
             raise unknown("option", extra[0].partition("=")[0], self.flags)
+        if extra and self.prog == "%%acp":
+            self.error("the first line takes only options, and the prompt goes on the lines below it")
         if extra:
             self.error(f"{extra[0]!r} is one word too many; put quotes around a value with spaces")
         return arguments

@@ -54,7 +54,7 @@ def _usage(usage: Usage) -> list[tuple[str, str]]:
 
 def status(engine: Engine) -> Bundle:
     options, state, turns = engine.options, engine.transcript.state, engine.transcript.turns
-    replayed, waiting = sum(turn.replayed for turn in turns), len(engine.queue.waiting)
+    replayed, waiting = sum(turn.replayed for turn in turns), len(engine.queue.listed)
     pairs = [
         ("Session", options.name),
         ("Agent", engine.context.agent_name),
@@ -112,7 +112,7 @@ def history(engine: Engine) -> Bundle:
 def queue(engine: Engine) -> Bundle:
     places = [
         *([("running", engine.queue.running)] if engine.queue.running else []),
-        *enumerate(engine.queue.waiting, 1),
+        *enumerate(engine.queue.listed, 1),
     ]
     rows = [(place, brief(engine.context.masker.scrub(request.turn.prompt))) for place, request in places]
     return notes.table(("Place", "Prompt"), rows) if rows else notes.line("The queue is empty.")

@@ -74,7 +74,11 @@ class Masker:
     def learn(self, secrets: Mapping[str, str]) -> None:
         """Add secrets, given by name."""
         escaped = {json.dumps(value, ensure_ascii=False)[1:-1]: f"{name}.json" for name, value in secrets.items()}
-        known = escaped | {value: name for name, value in secrets.items()} | self.secrets
+        self.adopt(escaped | {value: name for name, value in secrets.items()})
+
+    def adopt(self, names: dict[str, str]) -> None:
+        """Add secrets, given as `secrets` holds them."""
+        known = names | self.secrets
         if len(known) == len(self.secrets):
             return
         # Longest first, so that a secret that contains another goes whole.

@@ -16,6 +16,11 @@ def cut_marker(count: int) -> str:
     return f"\n… {count:,} characters cut …\n"
 
 
+def encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def shorten(text: str, limit: int) -> str:
     """Keep about `limit` characters, from both ends, and mark the cut."""
     if len(text) <= limit:

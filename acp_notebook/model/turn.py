@@ -54,6 +54,11 @@ class Turn:
         return self._joined("agent")
 
     @property
+    def masked_text(self) -> str:
+        """The answer without its session's secrets."""
+        return self.masker.mask(self.text) if self.masker else self.text
+
+    @property
     def reasoning(self) -> str:
         return self._joined("reasoning")
 
@@ -80,5 +85,5 @@ class Turn:
         return self.text
 
     def __repr__(self) -> str:
-        text = self.text
+        text = self.masked_text
         return f"<Turn {self.number} {self.status}: {text[:60] + '…' * (len(text) > 60)!r}>"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..model.masking import Masker
-from ..model.text import shorten
+from ..model.text import encodable, shorten
 
 SHOWN_CHARS = 6_000
 SHOWN_DIFF_LINES = 400
@@ -26,11 +26,6 @@ def _reveal(match: re.Match[str]) -> str:
 def visible(text: str) -> str:
     """The text with each invisible, direction-changing or control character written as its escape."""
     return _UNUSUAL.sub(_reveal, text)
-
-
-def encodable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def printable(text: str) -> str:

@@ -6,9 +6,9 @@ from functools import cache
 from html import escape
 from typing import TYPE_CHECKING
 
-from ..model.text import Text, cut_marker
+from ..model.text import Text, cut_marker, encodable
 from .code import in_runs
-from .lens import SHOWN_CHARS, Lens, encodable, unfinished
+from .lens import SHOWN_CHARS, Lens, unfinished
 from .markup import Block
 
 if TYPE_CHECKING:

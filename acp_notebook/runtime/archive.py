@@ -7,12 +7,14 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.errors import StoreError, UsageError
 from ..model.json import Json
 from ..model.masking import PLACEHOLDER, is_secret_value, map_strings
+from ..model.text import encodable
 from ..model.turn import Turn, Usage
 from .conversation import Conversation
 from .options import is_url
@@ -49,7 +51,7 @@ class Archive:
         self._store = Store()
         self._place = {"directory": str(Path.cwd()), "notebook": this_notebook()}
         self._saved = 0
-        self._claimed = False
+        self._claimed = self._in_use = False
         self.id = uuid.uuid4().hex[:8]
         self.problem = ""
         """Why the last write failed. Turns that it held are written with the next one."""
@@ -68,7 +70,11 @@ class Archive:
             turns = [load_turn(record) for record in records]
             transcript.restore(turns, stored.title, Usage(**details["usage"]), details["reported_cost"])
             conversation.history = [transcript.turns[number - 1] for number in details["history"]]
-            conversation.session_id, conversation.told = details["session_id"], details["told"]
+            options, then = conversation.context.options, details["options"]
+            # An agent's own session keeps its directory and its instructions, so a change needs a new one.
+            system = conversation.context.masker.mask(options.system)
+            if (str(options.cwd), system) == (then["cwd"], then["system"]):
+                conversation.session_id, conversation.told = details["session_id"], details["told"]
             conversation.context.notes = details["notes"]
         except (ValueError, LookupError, TypeError) as error:
             raise self._store.damaged(f"session {stored.id} is damaged ({error})") from None
@@ -79,18 +85,24 @@ class Archive:
         turns = context.transcript.turns
         if not turns:
             return
-        self._claimed = True
+        self._claimed = self._in_use = True
         row: Json = {
             "name": context.options.name,
             "agent": context.options.label,
             "title": context.transcript.state.title or turns[0].prompt,
             "details": self._details(),
         }
-        worker.submit(self._write, row, turns, len(turns) - (not turns[-1].finished))
+        write = partial(self._write, row, turns, len(turns) - (not turns[-1].finished))
+        try:
+            worker.submit(write)
+        except RuntimeError:
+            write()  # The main thread has ended, and the worker with it.
 
     async def close(self) -> None:
-        if self._claimed:
+        # A resume that failed must not replace the stored options with its own.
+        if self._in_use:
             self.save()
+        if self._claimed:
             worker.submit(self._store.release, self.id)
             await in_store(lambda: None)
 
@@ -99,7 +111,7 @@ class Archive:
 
         mask = self._conversation.context.masker.mask
         row = map_strings(row, mask)
-        row |= {"title": " ".join(row["title"].split())[:200], "details": json.dumps(row["details"])}
+        row |= {"title": encodable(" ".join(row["title"].split())[:200]), "details": json.dumps(row["details"])}
         session = StoredSession(
             id=self.id, turns=count, updated=time.time(), holder=process_mark(os.getpid()), **self._place, **row
         )

@@ -22,7 +22,11 @@ class Batch:
         self._on_start = on_start
 
     async def run(self, concurrency: int) -> None:
-        await asyncio.gather(*(self._work() for _ in range(min(concurrency, len(self._waiting)))))
+        self._engine.batches.add(self.stop)
+        try:
+            await asyncio.gather(*(self._work() for _ in range(min(concurrency, len(self._waiting)))))
+        finally:
+            self._engine.batches.discard(self.stop)
 
     def stop(self, *, insist: bool = False) -> None:
         while self._waiting:

@@ -43,6 +43,8 @@ class Engine:
         self.queue = TurnQueue(self.context, self.responder, lambda turn: self.save())
         self.workers: set[Engine] = set()
         """Those of a `map` in progress."""
+        self.batches: set[Callable[[], None]] = set()
+        """The way to stop each such `map`."""
         self._equipment = equipment
         self._closing: asyncio.Task[None] | None = None
         self.transcript.listen(self._report_store_problem)
@@ -77,6 +79,7 @@ class Engine:
         except BaseException:
             await self.close()
             raise
+        self.save()
 
     def branch(self, options: Options) -> "Engine":
         """A session with no history, in this one's agent process if the agent can run several at once."""

@@ -1,6 +1,7 @@
 """Gets a turn from a live agent: the prompt, its cancellation, and asking again for a typed answer."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -16,6 +17,7 @@ from .wire.link import Link
 
 CANCEL_GRACE_SECONDS = 5.0
 _SENT_BACK = "The answer did not fit the type, so it was sent back"
+_PATH = re.compile(r"/.*[/.]")
 _TYPED_RETRIES = 2
 _TRAILING_QUIET_SECONDS = 0.15
 _TRAILING_ROUNDS = 20
@@ -67,8 +69,11 @@ class LiveResponder:
         link = await conversation.open()
         # A command is only recognised at the very start, so the preface waits for the next ordinary prompt.
         commands = {f"/{command.name}" for command in context.transcript.state.commands}
-        is_command = next(iter(request.turn.prompt.split(maxsplit=1)), "") in commands
-        preface = conversation.preface()
+        first_word = next(iter(request.turn.prompt.split(maxsplit=1)), "")
+        is_command, preface = first_word in commands, conversation.preface()
+        if not is_command and _PATH.match(first_word):
+            # OpenCode would take it for an unknown command, and drop the prompt.
+            preface.append(text_block("The user says:\n"))
         blocks = [*([] if is_command else preface), text_block(request.turn.prompt)]
         for attachment in request.attachments:
             blocks += attachment_blocks(

@@ -2,24 +2,33 @@
 
 import asyncio
 import logging
+import os
 import sys
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from ..model.errors import UsageError
+
 T = TypeVar("T")
 logger = logging.getLogger("acp_notebook")
 
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
+_owner = 0
 _tasks: set[asyncio.Task[Any]] = set()
 
 
 def get_loop() -> asyncio.AbstractEventLoop:
-    global _loop
+    global _loop, _owner
+    if _owner and _owner != os.getpid():
+        raise UsageError(
+            "A forked process cannot use agents once its parent has. Use `session.map`, or multiprocessing's `spawn`."
+        )
     with _lock:
         if _loop is None:
+            _owner = os.getpid()
             for name in ("acp", "mcp"):
                 # Left to propagate, their tracebacks land in whichever cell opened the connection.
                 logging.getLogger(name).addHandler(logging.NullHandler())

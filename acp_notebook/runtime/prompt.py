@@ -10,7 +10,7 @@ from ..model.errors import UsageError
 from ..model.items import Item, Message, Notice, ToolCall
 from ..model.json import Json, as_text, dig
 from ..model.masking import Masker
-from ..model.text import shorten
+from ..model.text import encodable, shorten
 from ..model.turn import Turn
 from .wire.link import Link
 
@@ -19,7 +19,7 @@ _ITEM_CHARS = 2_000
 
 
 def text_block(text: str) -> Json:
-    return {"type": "text", "text": text}
+    return {"type": "text", "text": encodable(text)}
 
 
 def attachment_blocks(

@@ -23,6 +23,11 @@ class TurnQueue:
         self.waiting: list[Request] = []
         self.running: Request | None = None
 
+    @property
+    def listed(self) -> list[Request]:
+        """Those that wait, less those whose future the caller has cancelled."""
+        return [request for request in list(self.waiting) if not request.done.cancelled()]
+
     def add(self, request: Request) -> None:
         self.waiting.append(request)
         if not self._worker or self._worker.done():
@@ -43,9 +48,10 @@ class TurnQueue:
 
     def at(self, position: int) -> Request:
         """The waiting request at that position, counted from 1."""
-        if not 1 <= position <= len(self.waiting):
-            raise unknown("place in the queue:", str(position), map(str, range(1, len(self.waiting) + 1)))
-        return self.waiting[position - 1]
+        listed = self.listed
+        if not 1 <= position <= len(listed):
+            raise unknown("place in the queue:", str(position), map(str, range(1, len(listed) + 1)))
+        return listed[position - 1]
 
     def send_now(self, request: Request) -> None:
         """Put a waiting request first, and stop the turn that is running."""

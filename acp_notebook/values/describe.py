@@ -15,7 +15,7 @@ from .drawing import drawing_fingerprint
 from .fingerprint import fingerprint
 from .images import IMAGES, as_png
 from .kinds import DATA, TABLES, is_a, outline
-from .reprs import answer_of, clipped, safe_repr, without_addresses
+from .reprs import clipped, safe_repr, without_addresses
 from .tables import describe_array, describe_table
 
 LISTED_VARIABLES = 300
@@ -70,7 +70,7 @@ def _details(name: str, value: Any) -> str:
     if is_a(value, "numpy.ndarray"):
         return describe_array(name, value)
     if is_a(value, Turn):
-        return clipped(answer_of(value), limits.MODEL_TEXT_CHARS)
+        return clipped(value.masked_text, limits.MODEL_TEXT_CHARS)
     if is_a(value, *_CODE):
         return clipped(_source(name, value), _REPR_CHARS, code=True)
     return safe_repr(value, name, _REPR_CHARS)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..model.turn import Turn
 from .kinds import DATA, is_a, is_lazy
-from .reprs import answer_of, safe_repr
+from .reprs import safe_repr
 
 _CHUNK = 65_536
 _PLAIN = frozenset({str, bytes, int, float, bool, type(None)})
@@ -104,5 +104,5 @@ class _StablePickler(pickle.Pickler):
         if is_a(value, *DATA):
             return fingerprint(value)
         if is_a(value, Turn):
-            return answer_of(value)
+            return str(value.masked_text)
         return type(value).__name__ if is_lazy(value) else None

@@ -35,11 +35,6 @@ def clipped(text: str, limit: int, *, code: bool = False) -> str:
     return masked if len(masked) <= limit and len(head) == len(text) else f"{masked[:limit]}…"
 
 
-def answer_of(turn: Turn) -> str:
-    """Masked by its own session, whose secrets the one that is told of it may not know."""
-    return turn.masker.mask(turn.text) if turn.masker else turn.text
-
-
 def without_addresses(text: str) -> str:
     return _ADDRESS.sub("", text)
 
@@ -76,7 +71,7 @@ class _Writer:
         if is_a(value, Masker):
             return MASK
         if is_a(value, Turn):
-            return f"Turn({_string(answer_of(value), name, limit)})"
+            return f"Turn({_string(value.masked_text, name, limit)})"
         if is_a(value, ModuleType):
             return f"<module {attributes(value).get('__name__')}>"
         if depth > _DEPTH:

@@ -256,3 +256,48 @@ def test_attachments_take_the_best_form_that_the_agent_accepts(start, workspace)
 def test_a_bad_start_names_the_nearest_match(workspace, options, message):
     with pytest.raises(errors.UsageError, match=message):
         acp_notebook.start(**options)
+
+
+def test_places_in_the_queue_leave_out_cancelled_futures(start):
+    session = start()
+    session.submit(steps({"sleep": 60}))
+    until(lambda: session.turns)
+    futures = [session.submit(prompt) for prompt in "bcd"]
+    futures[0].cancel()
+    assert [turn.prompt for turn in session.queued] == ["c", "d"]
+    session.dequeue(2)
+    assert [turn.prompt for turn in session.queued] == ["c"]
+
+
+def test_cancel_stops_a_map(start):
+    session = start()
+    threading.Thread(target=lambda: until(lambda: session.engine.workers) and session.cancel()).start()
+    results = session.map([steps({"sleep": 60})] * 3, concurrency=2, return_exceptions=True)
+    assert [type(result) for result in results] == [errors.TurnCancelled] * 3
+
+
+def test_an_event_callback_may_be_async(start):
+    session, seen = start(), []
+
+    async def note(event):
+        seen.append(event.turn)
+
+    session.on("turn.completed", note)
+    assert [session.prompt("Hello")] == until(lambda: seen)
+
+
+def test_neither_a_fork_nor_the_end_of_the_main_thread_hangs_a_script(workspace):
+    script = """
+import acp_notebook, acp_notebook.errors, os, threading
+session = acp_notebook.start("simulator")
+if not (child := os.fork()):
+    try:
+        session.prompt("Hello")
+    except acp_notebook.errors.UsageError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.waitpid(child, 0)
+threading.Thread(target=lambda: threading.main_thread().join() or print(session.prompt("Hello").status)).start()
+"""
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert "A forked process" in output.stdout and "completed" in output.stdout, output.stderr

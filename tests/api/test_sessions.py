@@ -5,6 +5,7 @@ import sqlite3
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -200,3 +201,53 @@ def test_a_version_1_store_opens_whole(start, workspace):
     assert session.turns[1].permissions[0].allowed and session.state.usage.cost > 0
     session.prompt("Go on")
     assert "User: /scenario tour" in session.prompt("/history").text
+
+
+def test_sessions_that_start_at_once_get_names_of_their_own(start):
+    with ThreadPoolExecutor(3) as pool:
+        sessions = list(pool.map(lambda _: start(), range(3)))
+    assert sorted(session.name for session in sessions) == ["simulator", "simulator-2", "simulator-3"]
+    assert not any(session.closed for session in sessions)
+
+
+def test_a_failed_resume_leaves_the_stored_session_as_it_was(start):
+    with start(env={"BASE_URL": "somewhere"}) as session:
+        session.prompt("Hello")
+    with pytest.raises(errors.UsageError, match="typo"):
+        acp_notebook.resume(waive=True, model="typo", name="renamed")
+    with pytest.raises(errors.UsageError, match="BASE_URL"):
+        acp_notebook.resume()
+    assert acp_notebook.resume(waive=True).name == "simulator"
+
+
+def test_resuming_spares_a_conversation_that_has_the_same_name(start):
+    with start() as old:
+        old.prompt("Hello")
+    (live := start(store=False)).prompt("Precious")
+    assert acp_notebook.resume(old.id).name == "simulator-2" and not live.closed
+
+
+@pytest.mark.parametrize("change", [{"system": "Be brief"}, {"cwd": ".."}])
+def test_resuming_with_other_instructions_or_elsewhere_seeds_a_new_conversation(start, change):
+    with start(system="Be thorough") as session:
+        session.prompt("Hello")
+    assert acp_notebook.resume(**change).engine.conversation.origin == "seed"
+
+
+def test_one_further_directory_needs_no_list(start, workspace):
+    assert start(add_dirs="../", env={"RETRIES": 1}).engine.options.roots == (workspace, workspace.parent)
+
+
+def test_secrets_of_other_sessions_and_new_ones_stay_out_of_reprs_and_exports(start, monkeypatch):
+    start(env={"OTHER_KEY": SECRET})
+    turn = (session := start()).prompt(steps({"say": f"{SECRET} late-1234567"}))
+    monkeypatch.setenv("LATE_TOKEN", "late-1234567")
+    session.export("out.md")
+    for text in (repr([turn]), Path("out.md").read_text()):
+        assert SECRET not in text and "late-1234567" not in text
+
+
+def test_half_a_character_in_a_prompt_harms_nothing(start):
+    with start() as session:
+        assert session.prompt("Open caf\udce9.csv").prompt == "Open caf\ufffd.csv"
+    assert len(acp_notebook.resume().turns) == 1

@@ -214,3 +214,27 @@ def test_fix_sends_the_latest_failure_of_any_kind(simulated, workspace):
         simulated.ok("%acp fix --out turn")
         prompt = simulated.value("turn.prompt")
         assert source in prompt and sign in prompt
+
+
+def test_examples_in_a_prompt_keep_their_own_prompts(any_kernel):
+    any_kernel.ok("%load_ext acp_notebook\n%acp start simulator")
+    for body in (">>> x = 1\n... more\nWhy?", "In [1]: x\n   ...: y"):
+        any_kernel.ok(f"\n%%acp --out turn\n{body}")
+        assert any_kernel.value("turn.prompt") == body
+    assert any_kernel.value(r"get_ipython().check_complete('%%acp\nHello')[0]") == "incomplete"
+
+
+def test_login_mends_a_resume_that_needs_one(kernel):
+    start = f"%acp start {command_option('--login', 'agent')}"
+    kernel.run(f"%load_ext acp_notebook\n{start}")
+    for source in ("%acp login simulator-login", start, "%%acp\nHello", "%acp logout"):
+        kernel.ok(source)
+    kernel.restart()
+    assert "needs a login" in kernel.run("%load_ext acp_notebook\n%acp resume").error
+    kernel.ok("%acp login simulator-login\n%acp resume")
+
+
+def test_a_deleted_directory_is_named_as_the_cause(simulated, workspace):
+    workspace.rmdir()
+    assert "directory has been deleted" in simulated.run("%acp status").error
+    assert "is gone" in simulated.run("%acp restart").error

@@ -45,7 +45,7 @@ def check_attachments(real_agent, session):
     Path("notes.txt").write_text("Buy more turnips.")
     Image.new("RGB", (40, 40), "teal").save("teal.png")
     real_agent.play()
-    session.prompt("Compare @notes.txt with @teal.png.")
+    session.prompt("/data/plot.png is odd. Compare @notes.txt with @teal.png.")
     assert "Buy more turnips." in real_agent.shown()
     assert base64.b64encode(Path("teal.png").read_bytes()).decode() in real_agent.shown()
 

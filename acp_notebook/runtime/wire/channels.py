@@ -74,6 +74,8 @@ class ProcessChannel(Channel):
         try:
             await self._child.start(argv, cwd, env)
         except OSError as error:
+            if not cwd.is_dir():
+                raise StartError(f"The workspace {cwd} is gone. Restore it, or resume with another --cwd.") from None
             raise StartError(f"Could not run {argv[0]}: {error.strerror}. Check the command.") from None
         self.pid = self._child.pid
         self._child.ended.add_done_callback(self._exited)
