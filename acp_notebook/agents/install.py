@@ -19,6 +19,7 @@ DOWNLOAD_BYTES = 2048 * MEGABYTE
 UNPACKED_BYTES = 8192 * MEGABYTE
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz")
+_OTHER_ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".7z", ".dmg", ".pkg", ".deb", ".rpm", ".msi")
 
 
 def install(agent: Agent, progress: Callable[[str], None]) -> Path:
@@ -82,6 +83,8 @@ def _unpack(archive: Path, directory: Path, binary: Binary) -> None:
         with tarfile.open(archive) as tar:
             _check_size(member.size for member in tar)
             tar.extractall(directory, filter="data")
+    elif name.endswith(_OTHER_ARCHIVES):
+        raise UsageError(f"{Path(name).name} is not a zip or tar file. Install it yourself, and put it on PATH.")
     else:
         program.parent.mkdir(parents=True)
         archive.rename(program)
@@ -95,6 +98,8 @@ def _unzip(archive: Path, directory: Path) -> None:
     with zipfile.ZipFile(archive) as zipped:
         _check_size(member.file_size for member in zipped.infolist())
         for member in zipped.infolist():
+            if stat.S_ISLNK(member.external_attr >> 16):
+                raise UsageError("The archive needs symbolic links. Install it yourself, and put it on PATH.")
             path = Path(zipped.extract(member, directory))
             if (member.external_attr >> 16) & stat.S_IXUSR:
                 _make_executable(path)

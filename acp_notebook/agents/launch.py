@@ -112,8 +112,12 @@ def _launches(agent: Agent, environ: Mapping[str, str]) -> Iterator[Launch]:
         yield Launch((npx, "--yes", agent.npx, *agent.args), env, "npx")
     if agent.uvx and (uvx := _which("uvx", environ)):
         yield Launch((uvx, agent.uvx, *agent.args), env, "uvx")
-    if (binary := agent.binary) and (installed := agent.binary_dir(binary) / binary.program).is_file():
-        yield Launch((str(installed), *binary.args), env | binary.env, "binary")
+    if binary := agent.binary:
+        # After a refresh, an earlier version serves until the listed one is installed.
+        listed = agent.binary_dir(binary)
+        versions = sorted(listed.parent.glob("[!.]*"), key=lambda path: (path == listed, path.stat().st_mtime))
+        for installed in filter(Path.is_file, (version / binary.program for version in reversed(versions))):
+            yield Launch((str(installed), *binary.args), env | binary.env, "binary")
 
 
 def _ways_to_get(agent: Agent, has_npx: bool) -> str:

@@ -64,6 +64,7 @@ def test_each_version_is_downloaded_once_and_a_missing_checksum_is_said(server):
     url, said = server.serve("a", PROGRAM), []
     first = install(goose(server, url), said.append)
     assert "no checksum" in said[-1]
+    assert find_launch(goose(server, url, "2.0"), NO_PATH).argv[0] == str(first)
     assert install(goose(server, url), said.append) == first != install(goose(server, url, "2.0"), said.append)
     assert server.requests.count("/a") == 2
     first.unlink()
@@ -79,8 +80,9 @@ def test_each_version_is_downloaded_once_and_a_missing_checksum_is_said(server):
         ("a.tar.gz", tarball(name="other"), {}, "has no bin/goose"),
         ("a.tar.gz", tarball()[:40], {}, "Did not install"),
         ("a.zip", b"<html>", {}, "not a zip"),
+        ("a.gz", PROGRAM, {}, "Install it yourself"),
     ],
-    ids=["checksum", "parent", "link", "no-program", "torn", "not-an-archive"],
+    ids=["checksum", "parent", "link", "no-program", "torn", "not-an-archive", "bare-gzip"],
 )
 def test_a_bad_download_leaves_nothing(server, name, body, extra, message):
     with pytest.raises(AcpError, match=message):
