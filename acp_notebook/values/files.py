@@ -29,6 +29,11 @@ _TEXT_ENDINGS = ("json", "xml", "javascript", "x-sh", "x-tex")
 _NEVER_TEXT = ("image/", "audio/", "video/", "application/pdf")
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, it leaves an unknown `~name` as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def attach_path(path: Path, written: str, roots: Sequence[Path]) -> Attachment:
     """`path` and `roots` have their symlinks resolved; `written` is how the prompt named it."""
     root = next((root for root in roots if path.is_relative_to(root)), None)

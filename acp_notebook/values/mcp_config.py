@@ -10,6 +10,7 @@ from typing import Any
 from ..model.errors import UsageError, unknown
 from ..model.json import Json
 from ..model.limits import MEGABYTE
+from .files import user_path
 
 CONFIG_BYTES = MEGABYTE
 RESERVED_NAME = "notebook"
@@ -22,7 +23,7 @@ def read_mcp_servers(source: str | os.PathLike[str] | Mapping[str, Any]) -> list
     """`source` is a file's path or its parsed content. `${NAME}` and `${NAME:-default}` read the environment."""
     where = "The MCP configuration" if isinstance(source, Mapping) else os.fspath(source)
     try:
-        config = source if isinstance(source, Mapping) else _load(Path(source).expanduser())
+        config = source if isinstance(source, Mapping) else _load(user_path(source))
         servers = config.get("mcpServers") if isinstance(config, Mapping) else None
         if not isinstance(servers, Mapping):
             raise UsageError('it must have the form {"mcpServers": {"NAME": {"command": ...}}}.')
@@ -64,7 +65,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
 def _server(name: object, settings: object) -> Json | None:
     if not isinstance(name, str) or not name.strip() or not isinstance(settings, Mapping):
         raise UsageError(f'server {name!r} must have a name and an object with a "command" or a "url".')
-    if settings.get("disabled") is True:
+    if settings.get("disabled") is True or settings.get("enabled") is False:
         return None
     if name.strip().lower() == RESERVED_NAME:
         raise UsageError(f"the server name {name!r} is reserved for the kernel's own tools. Rename that server.")
@@ -75,7 +76,8 @@ def _server(name: object, settings: object) -> Json | None:
 
 
 def _transport(settings: Mapping[str, Any]) -> Json:
-    kind = str(settings.get("type") or ("http" if settings.get("url") and not settings.get("command") else "stdio"))
+    implied = "http" if settings.get("url") and not settings.get("command") else "stdio"
+    kind = str(settings.get("type") or settings.get("transport") or implied)
     if kind not in _TYPES:
         raise unknown("type", kind, ("stdio", "http", "sse"))
     if kind != "stdio":
@@ -90,6 +92,8 @@ def _transport(settings: Mapping[str, Any]) -> Json:
         raise UsageError('"args" must be a list, with one string for each argument.')
     if settings.get("cwd"):
         raise UsageError('ACP cannot pass on "cwd". Remove it, and use absolute paths.')
+    if settings.get("envFile"):
+        raise UsageError('"envFile" is not read. Load it into the environment, and use "${NAME}" in "env".')
     return {
         "command": _text(command, '"command"'),
         "args": [_text(arg, 'each of "args"') for arg in args],
@@ -110,6 +114,8 @@ def _text(value: object, what: str) -> str:
         return json.dumps(value)
     if not isinstance(value, str | os.PathLike):
         raise UsageError(f"{what} must be a string.")
+    if "${input:" in os.fspath(value):
+        raise UsageError(f'{what} uses an editor\'s "${{input:…}}". Use an environment variable: "${{NAME}}".')
     return _VARIABLE.sub(_from_environment, os.fspath(value))
 
 

@@ -14,7 +14,8 @@ CONFIG = {
     "mcpServers": {
         "files": {"command": "serve", "args": ["--port", 80], "env": {"DEBUG": True}},
         "web": {"url": URL, "headers": {"Authorization": "Bearer é"}},
-        "old": {"type": "sse", "url": URL},
+        "old": {"transport": "sse", "url": URL},
+        "idle": {"type": "sse", "url": URL, "enabled": False},
         "off": {"command": "serve", "disabled": True},
     }
 }
@@ -56,6 +57,8 @@ def test_variables_come_from_the_environment(monkeypatch):
         (b'{"mcpServers": {"a": {"command": "a", "args": "-v"}}}', "must be a list"),
         (b'{"mcpServers": {"a": {"command": "a", "cwd": "b"}}}', "absolute paths"),
         (b'{"mcpServers": {"a": {"command": "a", "env": {"K": null}}}}', 'K in "env" must be a string'),
+        (b'{"mcpServers": {"a": {"command": "a", "envFile": ".env"}}}', "is not read"),
+        (b'{"mcpServers": {"a": {"command": "${input:key}"}}}', "Use an environment variable"),
         (b'{"mcpServers": {"a": {"command": "${NOT_SET}"}}}', "NOT_SET is not set"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
