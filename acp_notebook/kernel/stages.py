@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from ..host.plain import Board, CallerDesk, Stage
 from ..host.waiting import Job
 from ..model.errors import TurnCancelled
-from ..model.events import Event, ItemEvent, TurnEvent
+from ..model.events import Event, TurnEvent
 from ..model.json import Json, as_object, as_text
+from ..model.text import brief
 from ..render import notes
 from ..render.items import is_asking
 from ..render.painter import Painter
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 HELLO_SECONDS = 3.0
 RENEWAL_SECONDS = 10.0
+RETURN_SECONDS = 8.0
 
 
 class ProgressDesk(CallerDesk):
@@ -56,6 +58,8 @@ class ViewDesk(CallerDesk):
         self._renewal: asyncio.TimerHandle | None = None
         self._showing: int | None = None
         """How many times the page shows the view, once it has shown it."""
+        self._is_lost = False
+        self.title = engine.context.agent_name
         request.desk = self
 
     def open_view(self) -> "LiveView":
@@ -64,7 +68,8 @@ class ViewDesk(CallerDesk):
         loop = get_loop()
         self.view = LiveView(
             self.painter,
-            agent=self._engine.context.agent_name,
+            agent=self.title,
+            any_version=bool(self.host.extension.channel.present),
             loop=loop,
             act=lambda message: loop.call_soon_threadsafe(self._act, message),
         )
@@ -90,6 +95,10 @@ class ViewDesk(CallerDesk):
             self._renewal = get_loop().call_later(RENEWAL_SECONDS, self._renew, RENEWAL_SECONDS)
         return self.view is not None and self.host.page_seen.is_set()
 
+    async def read_line(self, prompt: str, *, secret: bool = False) -> str | None:
+        # A cell that cannot show our view cannot show `input()` either.
+        return None if self._is_lost else await super().read_line(prompt, secret=secret)
+
     def close(self) -> None:
         if view := self.view:
             self.view = None
@@ -99,34 +108,44 @@ class ViewDesk(CallerDesk):
 
     def _renew(self, waited: float) -> None:
         """anywidget gives up on a view that a busy page takes two seconds to load, so its buttons need a new one."""
-        turn, self._renewal = self._request.turn, None
-        asking = [item for item in turn.items.values() if is_asking(item)]
-        if asking and self.view and self.slot and self._showing is None:
+        self._renewal = None
+        if self._is_asking() and self.view and self.slot and self._showing is None:
             self.close()
-            self.slot.update(widget_bundle(view := self.open_view()))
-            for item in asking:
-                view.on_event(ItemEvent("question.updated", turn, item))
+            self.slot.update(widget_bundle(self.open_view()))
             self._renewal = get_loop().call_later(2 * waited, self._renew, 2 * waited)
 
     def _show_again(self) -> None:
         """If the user has cleared the output, a question would wait on buttons that nobody can see."""
-        if self._showing == 0 and self.view and self.slot and self.in_cell:
+        if self._showing == 0 and self.view and self.slot and self.in_cell and not self._is_lost:
             self._showing = None
             self.slot.show(widget_bundle(self.view))
+            get_loop().call_later(RETURN_SECONDS, self._give_up)
+
+    def _give_up(self) -> None:
+        """No output reaches a cell that was deleted or run again."""
+        if self._showing is None and not self._request.turn.finished:
+            self._showing, self._is_lost = 0, True
+            self._cancel_questions()
+
+    def _is_asking(self) -> bool:
+        return any(map(is_asking, self._request.turn.items.values()))
+
+    def _cancel_questions(self) -> None:
+        self._engine.conversation.inbox.approvals.cancel_open()
+        self._engine.conversation.inbox.questions.cancel_open()
 
     def _act(self, message: Json) -> None:
         turn, inbox = self._request.turn, self._engine.conversation.inbox
         match message:
             case {"type": "hello"}:
                 self.host.page_seen.set()
-                self._showing = (self._showing or 0) + 1
+                self._showing, self._is_lost = (self._showing or 0) + 1, False
             case {"type": "bye"} if self._showing:
                 self._showing -= 1
-                if any(map(is_asking, turn.items.values())):
+                if self._is_asking():
                     self._show_again()
                     if self._showing == 0:
-                        inbox.approvals.cancel_open()
-                        inbox.questions.cancel_open()
+                        self._cancel_questions()
             case {"type": "stop"}:
                 self._engine.queue.stop(self._request)
             case {"type": "decide", "permission": str(permission), "option": str(option)}:
@@ -211,6 +230,7 @@ class CellBoard(Board):
     def start(self, request: Request, worker: Engine) -> None:
         desk = _BoardDesk(self._host, self._owner, worker, request)
         desk.box = self._box
+        desk.title += f", on “{brief(worker.context.masker.scrub(request.turn.prompt))}”,"
         stop_listening = worker.transcript.listen(desk.on_event)
         request.done.add_done_callback(lambda _: stop_listening())
         request.done.add_done_callback(lambda _: desk.close())

@@ -42,7 +42,7 @@ class Toolbar:
         for engine in engines - self._listening.keys():
             self._listening[engine] = engine.transcript.listen(self._on_event)
         # The current session is the last, but one that is at work matters more.
-        engines.sort(key=lambda engine: engine.transcript.state.status != "idle")
+        engines.sort(key=lambda engine: _status(engine) != "idle")
         session = _describe(engines[-1]) if engines else None
         if self._channel.present and (again or session != self._shown):
             self._shown = session
@@ -61,6 +61,7 @@ class Toolbar:
         try:
             engine = registry.find(message["session"]).engine
             if message["type"] == "stop":
+                engine.stop_maps()
                 if request := engine.queue.running:
                     engine.queue.stop(request, insist=request.stopped is not None)
             else:
@@ -72,13 +73,17 @@ class Toolbar:
         self.refresh()
 
 
+def _status(engine: Engine) -> str:
+    return "working" if engine.batches else engine.transcript.state.status
+
+
 def _describe(engine: Engine) -> Json:
     state = engine.transcript.state
     usage = state.usage
     return {
         "name": engine.options.name,
         "agent": printable(engine.context.agent_name),
-        "status": state.status,
+        "status": _status(engine),
         "context": {"used": usage.context_used or 0, "size": usage.context_size} if usage.context_size else None,
         "cost": {"amount": usage.cost, "currency": printable(usage.currency)} if usage.cost else None,
         "options": [

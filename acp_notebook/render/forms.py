@@ -34,7 +34,8 @@ def _control(schema: Json, lens: Lens, *, required: bool) -> str:
             f'<option value="{escape(value)}"{" selected" * (value == default)}>{escape(lens.line(title))}</option>'
             for value, title in choices.items()
         )
-        return f'<select{needed}><option value=""></option>{options}</select>'
+        # JupyterLab would take its keys for commands, and `x` would cut the cell.
+        return f'<select data-lm-suppress-shortcuts="true"{needed}><option value=""></option>{options}</select>'
     attributes = {name: schema[key] for key, name in _BOUNDS.items() if isinstance(schema.get(key), int | float)}
     if kind in ("number", "integer"):
         attributes |= {"type": "number", "step": 1 if kind == "integer" else "any"}

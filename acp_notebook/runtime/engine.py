@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..model.errors import AcpError, TapeError, UsageError
+from ..model.errors import AcpError, StoreError, TapeError, UsageError
 from ..model.events import Event
 from .archive import Archive
 from .context import Context
@@ -107,6 +107,10 @@ class Engine:
         child.save()
         return child
 
+    def stop_maps(self) -> None:
+        for stop in list(self.batches):
+            stop()
+
     def undo(self) -> list[Path]:
         if self.queue.running:
             raise UsageError("A turn is still running. Wait for it, or cancel it, and then undo.")
@@ -127,6 +131,13 @@ class Engine:
     async def close(self) -> None:
         self._closing = self._closing or spawn(self._close())
         await asyncio.shield(self._closing)
+
+    async def end(self) -> None:
+        """Close it for its user, who must hear of turns that could not be stored."""
+        was_open = not self.closed
+        await self.close()
+        if was_open and self.archive and self.archive.problem:
+            raise StoreError(f"The session has ended, but its last turns were not stored. {self.archive.problem}")
 
     async def _close(self) -> None:
         await asyncio.gather(self.queue.stop_all(), *(worker.close() for worker in self.workers))

@@ -10,6 +10,7 @@ const PHASES = {
   replaying: "Replaying a recording of @",
   asking: "@ is waiting for you",
   stopping: "Stopping @",
+  gone: "The kernel has stopped, so this turn is over",
 };
 
 function duration(seconds) {
@@ -28,7 +29,7 @@ function answers(form) {
   return Object.fromEntries(entries.filter(([, value]) => value !== ""));
 }
 
-function listen(el, model, signal) {
+function listen(el, send, signal) {
   const on = (type, handler) => el.addEventListener(type, handler, { signal });
   on("click", async ({ target, detail }) => {
     const summary = target.closest("summary");
@@ -40,9 +41,9 @@ function listen(el, model, signal) {
     }
     // The second half of a double click could land on the next request.
     if (detail > 1) return;
-    if (target.matches(".acp-stop")) model.send({ type: "stop" });
+    if (target.matches(".acp-stop")) send({ type: "stop" });
     if (target.matches("[data-option]")) {
-      model.send({ type: "decide", permission: target.parentNode.dataset.key, option: target.dataset.option });
+      send({ type: "decide", permission: target.parentNode.dataset.key, option: target.dataset.option });
       target.closest("details").firstChild.focus({ preventScroll: true });
       target.parentNode.disabled = true;
     }
@@ -52,7 +53,7 @@ function listen(el, model, signal) {
     const { target: form, submitter } = event;
     if (submitter.dataset.url) window.open(submitter.dataset.url, "_blank", "noopener,noreferrer");
     const content = submitter.value === "accept" ? answers(form) : {};
-    model.send({ type: "answer", question: form.dataset.key, action: submitter.value, content });
+    send({ type: "answer", question: form.dataset.key, action: submitter.value, content });
   });
 }
 
@@ -64,20 +65,12 @@ function statusLine(line, agent) {
     const since = (performance.now() - last.at) / 1000;
     const silent = last.silent + since;
     const note = silent >= LONG_SILENCE_S && last.phase !== "asking" ? ` · silent for ${duration(silent)}` : "";
-    const time = duration(last.elapsed + since) + note;
+    const time = last.phase === "gone" ? "" : duration(last.elapsed + since) + note;
     if (clock.textContent !== time) clock.textContent = time;
     if (line.dataset.phase === last.phase) return;
     line.dataset.phase = last.phase;
     label.textContent = PHASES[last.phase].replace("@", () => agent);
   };
-}
-
-function sayBye(model) {
-  try {
-    model.send({ type: "bye" });
-  } catch {
-    // The notebook was closed, or its kernel is gone.
-  }
 }
 
 function render({ model, el }) {
@@ -91,6 +84,19 @@ function render({ model, el }) {
   let expected = null;
   let timer = null;
 
+  function showGone() {
+    showStatus({ phase: "gone" });
+    for (const control of el.querySelectorAll(".acp-button")) control.disabled = true;
+  }
+
+  function send(message) {
+    try {
+      model.send(message);
+    } catch {
+      showGone();
+    }
+  }
+
   function write() {
     timer = null;
     const deadline = performance.now() + SLICE_MS;
@@ -102,7 +108,7 @@ function render({ model, el }) {
 
   function receive(frame) {
     if (!frame.snapshot && frame.number !== expected) {
-      if (expected !== null) model.send({ type: "snapshot" });
+      if (expected !== null) send({ type: "snapshot" });
       expected = null;
       return;
     }
@@ -120,19 +126,23 @@ function render({ model, el }) {
     if (timer === null) write();
   }
 
+  // The event does not say whether the comm has died, but sending on a dead one throws.
+  const checkKernel = () => setTimeout(() => send({ type: "snapshot" }), BYE_DELAY_MS);
   const abort = new AbortController();
   const ticker = setInterval(showStatus, 500);
-  listen(el, model, abort.signal);
+  listen(el, send, abort.signal);
   showStatus();
   model.on("msg:custom", receive);
-  model.send({ type: "hello" });
+  model.on("comm_live_update", checkKernel);
+  send({ type: "hello" });
   return () => {
     abort.abort();
     clearInterval(ticker);
     clearTimeout(timer);
     model.off("msg:custom", receive);
+    model.off("comm_live_update", checkKernel);
     // The end of a turn destroys the view too, just before it closes the comm. After that, nothing is sent.
-    setTimeout(() => sayBye(model), BYE_DELAY_MS);
+    setTimeout(() => send({ type: "bye" }), BYE_DELAY_MS);
   };
 }
 

@@ -46,15 +46,23 @@ class LiveView(anywidget.AnyWidget):
     agent = traitlets.Unicode().tag(sync=True)
 
     def __init__(
-        self, painter: Painter, *, agent: str, loop: asyncio.AbstractEventLoop, act: Callable[[Json], object]
+        self,
+        painter: Painter,
+        *,
+        agent: str,
+        loop: asyncio.AbstractEventLoop,
+        act: Callable[[Json], object],
+        any_version: bool = False,
     ) -> None:
-        super().__init__(agent=agent)
+        """`any_version` is for JupyterLab, whose anywidget may not be the kernel's. Others fetch the one we name."""
+        versions = dict.fromkeys(("_model_module_version", "_view_module_version"), "*") if any_version else {}
+        super().__init__(agent=agent, **versions)
         self._painter, self._loop, self._act = painter, loop, act
         self._frames = Frames(painter)
         self._timer: asyncio.Handle | None = None
         self._is_finished = False
         self._session_status = ""
-        self._asking: set[str] = set()
+        self._asking = {item.id for item in list(painter.turn.items.values()) if is_asking(item)}
         self._began = self._heard = time.monotonic()
         self._next_frame = 0.0
         self.on_msg(self._receive)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import nbformat
 from playwright.sync_api import expect
-from support.simulator import ask, cell
+from support.lab import PANEL
+from support.simulator import ask, cell, request
 
 QUICKSTART = Path(__file__).parents[2] / "notebooks/quickstart.ipynb"
 START = "%load_ext acp_notebook\n%acp start simulator"
@@ -109,3 +110,33 @@ def test_agent_text_stays_text_in_a_trusted_notebook(lab):
     expect(notebook.output(1)).to_contain_text("List<int> costs $5 and $10 <img")
     assert notebook.output(1).locator("img, mjx-container").count() == 0
     assert notebook.page.evaluate("window.hit") is None and not [url for url in requested if "a.png" in url]
+
+
+def test_running_a_waiting_cell_again_cancels_its_request_and_asks_anew(lab):
+    impatient = "import acp_notebook.kernel.stages as stages\nstages.RETURN_SECONDS = 1"
+    notebook = lab.open([f"{START}\n{impatient}", cell(ask("first"), ask("second"))])
+    notebook.run_all()
+    expect(notebook.output(1).locator(".acp-asking")).to_be_visible()
+    notebook.output(1).locator(".acp-live").evaluate("view => view.classList.add('old')")
+    notebook.run(1)
+    for title in ("first", "second"):
+        card = notebook.output(1).locator(".acp-live:not(.old) .acp-asking", has_text=title)
+        card.get_by_role("button", name="Allow", exact=True).click()
+    expect(notebook.output(1).locator(".acp:not(.acp-live)")).to_contain_text("Allowed by you")
+
+
+def test_a_dropdown_takes_its_keys_and_a_restart_ends_the_view(lab):
+    form = {"properties": {"model": {"type": "string", "enum": ["median", "xgboost"]}}}
+    notebook = lab.open([START, cell(request("elicitation/create", message="Which?", requestedSchema=form))])
+    notebook.run_all()
+    (dropdown := notebook.output(1).get_by_role("combobox")).press("x")
+    expect(dropdown).to_have_value("xgboost")
+    notebook.page.evaluate(f"{PANEL}.sessionContext.restartKernel().then(() => null)")
+    expect(notebook.output(1)).to_contain_text("The kernel has stopped")
+    expect(notebook.output(1).get_by_role("button", name="Send")).to_be_disabled()
+
+
+def test_a_picker_follows_a_change_made_elsewhere(lab):
+    notebook = lab.open([START, "%acp mode", "%acp mode bypass"])
+    notebook.run_all()
+    expect(notebook.output(1).get_by_role("combobox")).to_have_value("Bypass")

@@ -72,6 +72,6 @@ def edit(lab):
 
     yield open_notebook
     (lab.server.home / "lab/user-settings/acp-notebook/plugin.jupyterlab-settings").unlink(missing_ok=True)
-    # anywidget throws when a model takes it over two seconds, as on a busy machine.
+    # anywidget throws when a quick turn closes its model before that has loaded.
     errors = [error for notebook in opened for error in notebook.errors]
     assert [error for error in errors if "[anywidget] Failed to initialize model" not in error] == []

@@ -2,9 +2,12 @@ import json
 import re
 import sys
 
+import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from playwright.sync_api import expect
+from support.kernel import OTHER_PYTHONS
 from support.lab import PANEL
+from support.simulator import ask, steps
 
 START = "%load_ext acp_notebook\n%acp start simulator"
 FAILED = new_code_cell(
@@ -172,3 +175,24 @@ def test_a_kernel_without_the_package_gets_no_controls_and_no_errors(edit, tmp_p
     assert not notebook.page.evaluate("jupyterapp.commands.isVisible('acp-notebook:start-agent')")
     assert not [text for text in complaints if re.search("acp|comm", text, re.IGNORECASE)]
     assert not re.search("ERROR|Traceback|comm\\b|acp_notebook", log.read_text())
+
+
+def test_a_map_names_the_item_that_asks_and_can_be_stopped_from_the_toolbar(edit):
+    prompts = [steps(ask()), "Never sent"]
+    source = f"import acp_notebook\nacp_notebook.current().map({prompts!r}, concurrency=1)"
+    notebook = edit(["%load_ext acp_notebook\n%acp start simulator", source])
+    notebook.run_all()
+    expect(notebook.output(1).get_by_role("status")).to_contain_text(re.compile("on “/simulate.* is waiting for you"))
+    notebook.toolbar.get_by_role("button", name="Stop").click()
+    expect(notebook.output(1)).to_contain_text("2 of 2 prompts did not finish")
+
+
+@pytest.mark.skipif(not OTHER_PYTHONS, reason="ACP_NOTEBOOK_TEST_PYTHONS names no other Pythons")
+def test_buttons_show_when_the_kernel_has_another_anywidget(edit):
+    notebook = edit(["%load_ext acp_notebook\n%acp start simulator", ""], python=OTHER_PYTHONS[0])
+    notebook.finish(0)
+    expect(notebook.toolbar).to_contain_text("Simulator")
+    notebook.play(1, ask())
+    notebook.button("Allow").click()
+    notebook.wait_idle()
+    assert "outcome: allow_once" in notebook.text(1)

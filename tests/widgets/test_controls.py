@@ -13,7 +13,8 @@ def test_a_refused_choice_shows_its_error_and_reverts():
             raise AgentError("No <access>.")
 
     choices = tuple(Choice(id, id.upper()) for id in "abc")
-    control, problem = picker(Option(id="m", name="Model", category="", value="a", choices=choices), choose).children
+    option = Option(id="m", name="Model", category="", value="a", choices=choices)
+    control, problem = picker(option, choose, lambda follow: None).children
     control.value = "b"
     control.value = "c"
     assert (chosen, control.value) == (["b", "c"], "b")
@@ -24,7 +25,8 @@ def test_a_refused_choice_shows_its_error_and_reverts():
 
 def test_a_boolean_option_is_a_checkbox():
     chosen = []
-    picker(Option(id="f", name="Fast", category="", value=False), chosen.append).children[0].value = True
+    option = Option(id="f", name="Fast", category="", value=False)
+    picker(option, chosen.append, lambda follow: None).children[0].value = True
     assert chosen == [True]
 
 

@@ -13,8 +13,8 @@ from acp_notebook.widgets.live import LiveView
 MOUNT = """async (source) => {
     const module = await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
     window.sent = [];
-    const model = { get: () => "Agent", send: (message) => sent.push(message), on: (_, f) => (window.receive = f) };
-    model.off = () => {};
+    const model = { get: () => "Agent", send: (message) => sent.push(message), off: () => {} };
+    model.on = (type, handler) => type === "msg:custom" && (window.receive = handler);
     window.destroy = module.default.render({ model, el: document.querySelector("main") });
 }"""
 
