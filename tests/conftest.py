@@ -5,6 +5,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from acp_notebook.runtime import secrets
+
 pytest_plugins = [f"support.{name}" for name in ("network", "real_agents", "kernel", "browser", "lab", "simulator")]
 
 settings.register_profile(
@@ -32,6 +34,7 @@ def user_directories(tmp_path_factory, monkeypatch):
     # Our own options, such as -n, would split a notebook that a test gives to nbval.
     for name in ("ACP_NOTEBOOK_TAPE_MODE", "PYTEST_ADDOPTS"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(secrets.given_to_any, "secrets", {})
     return variables
 
 

@@ -1,5 +1,6 @@
 """Takes any agent through a session's life, in a scratch directory, approving nothing."""
 
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..agents.catalog import recognise
+from ..agents.launch import split_command
 from ..model.errors import AcpError, TurnCancelled
 from ..model.json import Json, as_object, dig
 from ..runtime.loop import submit
@@ -198,7 +200,10 @@ def check(agent: str = "", *, command: str | Sequence[str] = (), timeout: float 
     """Each scenario's result as it is known. `timeout` is in seconds, for each step."""
     with tempfile.TemporaryDirectory(prefix="acp-check-") as scratch:
         try:
-            scenarios = _Scenarios(agent, command, Path(scratch), timeout)
+            words = split_command(command) if isinstance(command, str) else list(command)
+            # The agent runs in the scratch directory, where `python agent.py` would find nothing.
+            words[1:] = [str(Path(word).absolute()) if os.path.isfile(word) else word for word in words[1:]]  # noqa: PTH113
+            scenarios = _Scenarios(agent, words, Path(scratch), timeout)
         except AcpError as error:
             yield Result("start", "fail", str(error))
             return

@@ -8,6 +8,7 @@ from ..model.errors import UsageError, unknown
 from ..model.masking import Masker, map_strings
 from ..model.turn import Turn
 from ..runtime.workspace import FileState, write_states
+from ..values.files import user_path
 
 _SUFFIXES = (".md", ".html", ".json")
 
@@ -24,6 +25,6 @@ def export_turns(turns: Sequence[Turn], masker: Masker, title: str, path: Path) 
     else:
         text = (to_html if path.suffix == ".html" else to_markdown)(turns, masker, title)
     try:
-        write_states({path.expanduser().resolve(): FileState(text.encode(errors="backslashreplace"))})
+        write_states({user_path(path).resolve(): FileState(text.encode(errors="backslashreplace"))})
     except OSError as error:
         raise UsageError(f"Could not write {path}: {error.strerror}.") from None

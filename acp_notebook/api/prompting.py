@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypedDict
@@ -19,7 +19,6 @@ from ..runtime.loop import get_loop, logger, submit
 from ..runtime.request import Request
 from ..values.describe import describe
 from ..values.mentions import attachments_for
-from . import registry
 from .operations import current_host, run_async, run_blocking
 
 
@@ -35,10 +34,8 @@ class PromptOptions(TypedDict, total=False):
 
 
 def learn_secrets(engine: Engine) -> Masker:
-    """Bring a session's masker up to date. Its agent can read the cells that started the other sessions too."""
+    """Bring a session's masker up to date."""
     engine.context.learn_secrets(current_host().variables())
-    for entry in registry.entries().values():
-        engine.context.masker.adopt(entry.engine.context.masker.secrets)
     return engine.context.masker
 
 
@@ -79,7 +76,7 @@ def make_requests(engine: Engine, prompts: Sequence[str], options: PromptOptions
 
 
 class TurnFuture(Future[Turn]):
-    """While `result` waits, the agent's code can run on the waiting thread, which a plain future would block."""
+    """While it is awaited or `result` waits, the agent's code can run on that thread, unlike with a plain future."""
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
@@ -93,10 +90,18 @@ class TurnFuture(Future[Turn]):
         self._attend(timeout)
         return super().exception(0)
 
+    def __await__(self) -> Generator[Any, None, Turn]:
+        yield from run_async(nullcontext(self._job())).__await__()
+        return super().result(0)
+
     def _attend(self, timeout: float | None) -> None:
-        if self.done():
-            return
-        waiter, queue = current_host().waiter(), self._engine.queue
+        if not self.done():
+            waiter = current_host().waiter()
+            with waiter.guarding():
+                waiter.block(self._job(), timeout)
+
+    def _job(self) -> Job[None]:
+        queue = self._engine.queue
         ended: Future[None] = Future()
         self.add_done_callback(lambda _: ended.set_result(None))
 
@@ -104,8 +109,7 @@ class TurnFuture(Future[Turn]):
             for request in [request for request in (queue.running, *queue.waiting) if request and request.done is self]:
                 queue.stop(request, insist=insist)
 
-        with waiter.guarding():
-            waiter.block(Job(self._engine, ended, stop), timeout)
+        return Job(self._engine, ended, stop)
 
 
 class Prompting:

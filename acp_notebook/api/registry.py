@@ -30,6 +30,8 @@ _reserved: list[str] = []
 _naming = threading.Lock()
 last_tried: Options | None = None
 """Those of the latest start or resume, whether or not it succeeded."""
+needs_login: Options | None = None
+"""The same, if it failed for want of a login."""
 
 
 def entries() -> dict[str, Entry]:

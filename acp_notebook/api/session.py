@@ -150,8 +150,7 @@ class BaseSession:
     @loop_operation
     async def cancel(self) -> None:
         """Stop the running turn and any `map`, and empty the queue."""
-        for stop in list(self.engine.batches):
-            stop()
+        self.engine.stop_maps()
         await self.engine.queue.stop_all()
 
     @loop_operation
@@ -251,7 +250,7 @@ class BaseSession:
             if self._lease in self._entry.leases:
                 self._entry.leases.remove(self._lease)
             if not self._entry.leases:
-                await self._entry.engine.close()
+                await self._entry.engine.end()
 
         return on_loop(self._entry.engine, close)
 

@@ -10,7 +10,7 @@ from typing import Any, TypedDict, Unpack
 
 from ..agents.launch import split_command
 from ..host.waiting import Job
-from ..model.errors import UsageError, unknown
+from ..model.errors import LoginRequired, UsageError, unknown
 from ..model.json import Json
 from ..model.turn import Turn
 from ..runtime.archive import resume_arguments, this_notebook
@@ -23,6 +23,7 @@ from ..runtime.request import Responder
 from ..runtime.store import Store, StoredSession, worker
 from ..runtime.wire.channels import Streams
 from ..runtime.wire.link import Middleware
+from ..values.files import user_path
 from ..values.mcp_config import read_mcp_servers
 from . import registry
 from .operations import Steps, current_host, on_loop, run_async, run_blocking
@@ -158,7 +159,7 @@ def _async_arguments(agent: str, options: StartOptions) -> Json:
 
 
 def _directory(path: PathLike) -> Path:
-    directory = Path(path).expanduser().resolve()
+    directory = user_path(path).resolve()
     if not directory.is_dir():
         raise UsageError(f"{path} is not a directory. Create it, or name another.")
     return directory
@@ -178,7 +179,7 @@ def _make_options(arguments: Json) -> Options:
         "add_dirs": tuple(map(_directory, _several(arguments.get("add_dirs", ())))),
         "env": {name: str(value) for name, value in arguments.get("env", {}).items()},
         "mcp": tuple(arguments.get("mcp", ())),
-        "tape": tape and Path(tape).expanduser().resolve(),
+        "tape": tape and user_path(tape).resolve(),
         "tape_mode": os.environ.get("ACP_NOTEBOOK_TAPE_MODE") or arguments.get("tape_mode", "auto"),
     }
     options = Options(**arguments | prepared)
@@ -189,7 +190,7 @@ def _make_options(arguments: Json) -> Options:
     if options.tape_mode not in TAPE_MODES:
         raise unknown("tape mode", options.tape_mode, TAPE_MODES)
     if words and os.sep in words[0]:
-        options = replace(options, command=(str(Path(words[0]).expanduser().absolute()), *words[1:]))
+        options = replace(options, command=(str(user_path(words[0]).absolute()), *words[1:]))
     agent = catalog_agent(options)
     return replace(options, agent=agent.id) if agent else options
 
@@ -218,7 +219,11 @@ def _starting(
     started_by = (host.cell_id(), host.execution())
 
     async def begin(engine: Engine) -> registry.Entry:
-        await engine.start(stored)
+        try:
+            await engine.start(stored)
+        except LoginRequired:
+            registry.needs_login = engine.options
+            raise
         replaced = registry.entries().get(engine.options.name)
         registry.make_current(entry := registry.Entry(engine, started_by, given))
         if replaced:
@@ -229,6 +234,6 @@ def _starting(
 
     with registry.naming(options.name, stored.name if stored else options.label, started_by) as name:
         engine = Engine(replace(options, name=name), Equipment(host.toolbox, _responder))
-        registry.last_tried = engine.options
+        registry.last_tried, registry.needs_login = engine.options, None
         with on_loop(engine, lambda: begin(engine), progress=True) as job:
             yield job

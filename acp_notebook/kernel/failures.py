@@ -33,7 +33,7 @@ class Failures:
         error = result and (result.error_before_exec or result.error_in_exec)
         earlier, self._shown = self._shown, getattr(sys, "last_value", None)
         # `%run` shows a script's traceback, and lets its cell succeed.
-        if result and not error and self._shown is not earlier and "%acp" not in result.info.raw_cell:
+        if result and not error and self._shown is not earlier:
             error = self._shown
         if isinstance(error, BaseException) and not isinstance(error, AcpError | KeyboardInterrupt):
             self._last = (result.info.raw_cell, error)

@@ -123,7 +123,7 @@ class Commands:
 
     def stop(self) -> Bundle:
         engine = self._session.engine
-        run_blocking(on_loop(engine, engine.close))
+        run_blocking(on_loop(engine, engine.end))
         return notes.line(f"Stopped {engine.options.name}.")
 
     def use(self) -> Bundle:
@@ -148,7 +148,8 @@ class Commands:
         return reports.start_line(self._session.fork(self._arguments.name or "").engine, continued=True)
 
     def cancel(self) -> Bundle:
-        count = len(self._session.queued) + bool(self._session.engine.queue.running)
+        engine = self._session.engine
+        count = len(self._session.queued) + sum(bool(each.queue.running) for each in (engine, *engine.workers))
         self._session.cancel()
         return notes.line(f"Cancelled {reports.count(count, 'turn')}.")
 
@@ -207,11 +208,11 @@ class Commands:
 
     def login(self) -> Bundle:
         method = self._arguments.method or ""
-        tried = live.last_tried
-        if self._arguments.session or not tried or tried.name in live.entries():
+        if self._arguments.session or not live.needs_login:
             self._session.login(method)
             return notes.line("Logged in.")
-        starting.log_in(method, tried)
+        starting.log_in(method, live.needs_login)
+        live.needs_login = None
         return notes.line("Logged in. Run the cell that failed again.")
 
     def logout(self) -> Bundle:
@@ -250,7 +251,8 @@ class Commands:
 
         from ..widgets.picker import picker
 
-        box = ipywidgets.VBox([picker(option, partial(session.configure, option.id)) for option in options])
+        watch = partial(session.on, "config.updated")
+        box = ipywidgets.VBox([picker(option, partial(session.configure, option.id), watch) for option in options])
         # Where widgets do not show, the text does.
         return widget_bundle(box) | {"text/plain": reports.options(options)["text/plain"]}
 

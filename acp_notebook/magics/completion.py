@@ -22,22 +22,23 @@ def complete(magics: "AcpMagics", context: Any) -> Any:
     before = context.text_until_cursor
     word = re.split(r"\s", before)[-1]
     try:
-        candidates = _candidates(magics, context.full_text.lstrip(), context.cursor_line, before, word)
+        candidates = _candidates(magics, context.full_text, context.cursor_line, before, word)
     except (AcpError, OSError):
         candidates = []
     if candidates is None:
         return {"completions": []}
     # IPython replaces only its own token, which stops at characters such as `-` and `@`.
     start = max(len(word) - len(context.token), 0)
-    matches = [SimpleCompletion(text[start:], type="param") for text in candidates if text.startswith(word)]
+    fitting = (text for text in candidates if text.replace('@"', "@", 1).startswith(word) or text.startswith(word))
+    matches = [SimpleCompletion(text[start:], type="param") for text in fitting]
     return {"completions": matches, "suppress": True}
 
 
 def _candidates(magics: "AcpMagics", cell: str, line_number: int, before: str, word: str) -> Iterable[str] | None:
     """None leaves the completion to IPython."""
     words = before[: len(before) - len(word)].split()
-    if cell.startswith("%%acp") and line_number > 0:
-        chosen = re.match(r".*--session[= ](\S+)", cell)
+    if (above := "\n".join(cell.split("\n")[:line_number]).lstrip()).startswith("%%acp"):
+        chosen = re.match(r".*--session[= ](\S+)", above)
         return list(_in_prompt(word, chosen and chosen[1]))
     if words[:1] == ["%%acp"]:
         return _arguments(magics, cell_parser(), words[1:], word)
@@ -54,15 +55,18 @@ def _in_prompt(word: str, session: str | None) -> Iterable[str]:
     elif word.startswith("@"):
         yield from (f"@{name}" for name in current_host().variables() if not name.startswith("_"))
         root = registry.find(session).engine.options.cwd if registry.entries() else Path()
-        folder = word[1 : word.rfind("/") + 1]
+        folder = word[1 : word.rfind("/") + 1].lstrip('"')
         visible = (path for path in sorted((root / folder).iterdir()) if not path.name.startswith("."))
-        yield from (f"@{folder}{path.name}{'/' * path.is_dir()}" for path in visible)
+        for name in (f"{folder}{path.name}{'/' * path.is_dir()}" for path in visible):
+            yield f'@"{name}"' if " " in name else f"@{name}"
 
 
 def _arguments(magics: "AcpMagics", parser: Parser, words: list[str], word: str) -> Iterable[str] | None:
     takes_value = {name for name, action in parser.flags.items() if action.nargs != 0}
     if words and words[-1] in takes_value:
-        return _values(magics, parser.flags[words[-1]], [])
+        action = parser.flags[words[-1]]
+        # The choices of an agent that has not started are unknown.
+        return [] if action.dest in ("model", "mode") else _values(magics, action, [])
     given = [
         this for last, this in zip(["", *words], words, strict=False) if this[0] != "-" and last not in takes_value
     ]

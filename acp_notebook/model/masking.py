@@ -96,11 +96,13 @@ class Masker:
 
     def unmask(self, text: str, original: str) -> str:
         """Put back the secrets that were masked in `original`. Refuses text that still stands for any other."""
-        for value, name in self.secrets.items():
+        for name in dict.fromkeys(self.secrets.values()):
             if (placeholder := f"‹secret:{name}›") in text and placeholder not in original:
-                if value not in original:
+                # A variable may have had several values.
+                values = [value for value, known_as in self.secrets.items() if known_as == name and value in original]
+                if len(values) != 1:
                     raise UsageError(f"The placeholder for {name} is not its value. Read the secret from its variable.")
-                text = text.replace(placeholder, value)
+                text = text.replace(placeholder, values[0])
         return text
 
     def relative(self, text: str, to: str = ".") -> str:

@@ -18,6 +18,7 @@ from ..model.text import encodable
 from ..model.turn import Turn, Usage
 from .conversation import Conversation
 from .options import is_url
+from .secrets import in_arguments
 from .store import Store, StoredSession, process_mark, worker
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ def _is_private(server: Json) -> bool:
     words = [server.get("url", ""), *server.get("args", ())]
     values = [value for value in os.environ.values() if is_secret_value(value)]
     risky = (("://" in word and _has_credentials(word)) or any(value in word for value in values) for word in words)
-    return bool(server.get("env") or server.get("headers")) or any(risky)
+    return bool(server.get("env") or server.get("headers") or in_arguments(words)) or any(risky)
 
 
 class Archive:
@@ -156,9 +157,9 @@ def resume_arguments(stored: StoredSession, given: Json, *, waive: bool) -> Json
     try:
         details = json.loads(stored.details)
         kept, withheld = dict(details["options"]), details["withheld"]
+        servers = {server["name"]: server for server in (*kept["mcp"], *given.get("mcp", ()))}
     except (ValueError, LookupError, TypeError) as error:
         raise Store().damaged(f"session {stored.id} is damaged ({error})") from None
-    servers = {server["name"]: server for server in (*kept["mcp"], *given.get("mcp", ()))}
     missing = [
         *(f"--env {name}=…" for name in withheld["env"] if name not in given.get("env", {})),
         *(f"--header {name}=…" for name in withheld["headers"] if name not in given.get("headers", {})),

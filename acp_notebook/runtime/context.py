@@ -2,8 +2,6 @@
 
 import asyncio
 import inspect
-import os
-import re
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -11,21 +9,13 @@ from contextvars import copy_context
 from typing import Any
 
 from ..agents.quirks import Quirks
-from ..model.masking import Masker, is_secret_value, secrets_in
+from ..model.masking import Masker
 from ..model.transcript import Transcript
+from . import secrets
 from .desk import Desk
 from .loop import spawn
 from .options import Options
 from .wire.log import WireLog
-
-_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S+$")
-_COLUMN = re.compile(r"[A-Za-z][a-z]*\d{0,4}(?:_(?:[A-Za-z][a-z]*\d{0,4}|\d{1,4}))*")
-_CREDENTIAL = re.compile(r"api|access|auth|private|secret|password", re.IGNORECASE)
-
-
-def _is_credential(name: str, value: str) -> bool:
-    """`sort_key = "revenue_2024"` is no secret, and masking it would garble every answer."""
-    return bool(_TOKEN.match(value) and (_CREDENTIAL.search(name) or not _COLUMN.fullmatch(value)))
 
 
 class Context:
@@ -46,16 +36,7 @@ class Context:
 
     def learn_secrets(self, variables: Mapping[str, object] | None = None) -> None:
         """From the options and the environment, and from the user's Python `variables`."""
-        headers = dict(self.options.headers)
-        for server in self.options.mcp:
-            headers |= {f"{server['name']}.{entry['name']}": entry["value"] for entry in server.get("headers", ())}
-            self.masker.learn(secrets_in({entry["name"]: entry["value"] for entry in server.get("env", ())}))
-        # The token of `Bearer TOKEN` also turns up alone.
-        headers |= {f"{name}.token": value.split()[-1] for name, value in headers.items() if " " in value.strip()}
-        self.masker.learn({name: value for name, value in headers.items() if is_secret_value(value)})
-        self.masker.learn(secrets_in(self.options.env))
-        self.masker.learn(secrets_in(os.environ))
-        self.masker.learn(dict(entry for entry in secrets_in(variables or {}).items() if _is_credential(*entry)))
+        secrets.learn(self.masker, self.options, variables or {})
 
     def call_back(self, callback: Callable[[Any], Any], argument: object) -> asyncio.Task[Any]:
         """Call a user's function, plain or async, so that it can neither hold up nor stop the loop."""

@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 
 from ..agents.catalog import recognise
-from ..model.errors import AgentError, LoginRequired, unknown
+from ..model.errors import AgentError, LoginRequired, UsageError, unknown
 from ..model.json import Json, as_object, as_objects, as_text, dig
 from ..model.masking import is_secret_name
 from ..model.text import plain
@@ -24,6 +24,8 @@ async def log_in(context: Context, link: Link, wanted: str = "", reason: str = "
     """Offer the agent's methods, or use the `wanted` one. Returns whether the agent must be restarted to notice."""
     methods = [method for method in as_objects(link.hello.get("authMethods")) if as_text(method.get("id"))]
     method = next((method for method in methods if wanted in (method["id"], method.get("name"))), None)
+    if not (methods or reason):
+        raise UsageError(f"{link.name} offers no way to log in. If it needs a key, pass that with --env.")
     if wanted and not method:
         raise unknown("login method", wanted, [method["id"] for method in methods])
     if methods and not method:

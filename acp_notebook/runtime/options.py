@@ -97,5 +97,10 @@ class Options:
         script = next((argument for argument in arguments if not argument.startswith("-")), program)
         return Path(script if Path(program).name.startswith(("python", "node")) else program).name
 
+    @property
+    def given_env(self) -> dict[str, str]:
+        """The variables that the user gave, directly or as a custom agent's."""
+        return {**(dig(dict(self.custom_agents), self.agent, "env") or {}), **self.env}
+
     def environment(self) -> dict[str, str]:
-        return {**os.environ, **self.env}
+        return {**os.environ, **self.given_env}

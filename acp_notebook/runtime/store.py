@@ -3,6 +3,7 @@
 import json
 import socket
 import sqlite3
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -30,6 +31,8 @@ COMMIT;
 
 worker = ThreadPoolExecutor(1, "acp_notebook-store")
 """All use of the store goes through this thread: in order, off the loop, and finished before Python exits."""
+_let_go: set[str] = set()
+"""Sessions that this process has closed, but could not mark so, as on a full disk."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +55,7 @@ class StoredSession:
     def held(self) -> bool:
         """Whether a live process on this machine has it open."""
         pid = self.holder.partition(" ")[0]
-        return pid.isdigit() and self.holder == process_mark(int(pid))
+        return pid.isdigit() and self.holder == process_mark(int(pid)) and self.id not in _let_go
 
 
 _COLUMNS = ", ".join(field.name for field in fields(StoredSession))
@@ -89,11 +92,11 @@ class Store:
         """The newest sessions, and how many there are in all."""
         if not self.path.exists():
             return [], 0
+        limit = min(limit, sys.maxsize)
         with self._transaction() as database:
             rows = database.execute(f"SELECT {_COLUMNS} FROM sessions ORDER BY updated DESC LIMIT ?", (limit,))
-            return [StoredSession(*row) for row in rows], database.execute("SELECT count(*) FROM sessions").fetchone()[
-                0
-            ]
+            (total,) = database.execute("SELECT count(*) FROM sessions").fetchone()
+            return [StoredSession(*row) for row in rows], total
 
     def find(self, key: str, notebook: str, directory: str) -> StoredSession:
         """The session with that id or name, or with no key any of this notebook or directory; nearest, then newest."""
@@ -121,12 +124,15 @@ class Store:
             claim = "UPDATE sessions SET holder = ? WHERE id = ? AND holder = ?"
             if not database.execute(claim, (holder, session.id, session.holder)).rowcount:
                 raise UsageError(f"Another kernel has just opened session {session.id}. Stop it there first.")
+            _let_go.discard(session.id)
             rows = database.execute("SELECT record FROM turns WHERE session = ? ORDER BY number", (session.id,))
             return [json.loads(record) for (record,) in rows]
 
     def release(self, session_id: str) -> None:
+        _let_go.add(session_id)
         with self._transaction() as database:
             database.execute("UPDATE sessions SET holder = '' WHERE id = ?", (session_id,))
+        _let_go.discard(session_id)
 
     def delete(self, session_id: str) -> None:
         with self._transaction() as database:

@@ -24,7 +24,7 @@ _INCIDENTAL = re.compile(
     re.MULTILINE,
 )
 # Python shows a warning only once in a process.
-_WARNING = re.compile(r"\[warning\] .*\n?")
+_WARNING = re.compile(r"\[Python warning\] .*\n?")
 _TEMPORARY = (
     r"""(?<![\w.›])(?:{}|/tmp|/var/tmp|(?:/private)?/var/folders|[A-Z]:\\[^\s'"]{{,200}}?\\Temp)[/\\][^\s'"]*"""
 )

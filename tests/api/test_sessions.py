@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support.simulator import steps
+from support.simulator import COMMAND, steps
 
 import acp_notebook
 from acp_notebook import errors
@@ -251,3 +251,39 @@ def test_half_a_character_in_a_prompt_harms_nothing(start):
     with start() as session:
         assert session.prompt("Open caf\udce9.csv").prompt == "Open caf\ufffd.csv"
     assert len(acp_notebook.resume().turns) == 1
+
+
+def test_two_sessions_keep_secrets_of_the_same_name_apart(start, workspace):
+    (file := workspace / ".env").write_text("aaaa1111aaaa bbbb2222bbbb")
+    start(env={"API_KEY": "bbbb2222bbbb"}, name="ended").close()
+    session = start(env={"API_KEY": "aaaa1111aaaa"}, permissions="allow")
+    placeholders = "‹secret:API_KEY› ‹secret:ended.API_KEY›"
+    assert session.prompt(steps({"say": file.read_text()})).masked_text == placeholders
+    session.prompt(f"/write .env {placeholders} more")
+    assert file.read_text().strip() == "aaaa1111aaaa bbbb2222bbbb more"
+
+
+def test_secrets_in_arguments_and_in_a_custom_agent_are_neither_shown_nor_stored(workspace):
+    values = ["sk-flag-123456", "tok-header-123456", "sk-custom-123456"]
+    server = {"command": "srv", "args": ["--api-key", values[0], "--header", f"Authorization: Bearer {values[1]}"]}
+    agents = {"mine": {"command": COMMAND, "env": {"MY_KEY": values[2]}}}
+    options = {"custom_agents": agents, "mcp": {"mcpServers": {"a": server}}, "permissions": "allow"}
+    with acp_notebook.start("mine", **options) as session:
+        turn = session.prompt("/bash echo $MY_KEY")
+        assert values[2] in turn.tool_calls[0].output
+        log = session.log()
+    assert not [value for value in values if value in log or value.encode() in Store().path.read_bytes()]
+
+
+def test_closing_says_when_turns_were_not_stored_and_frees_the_session(start, monkeypatch):
+    def full(store):
+        raise store.damaged("the disk is full")
+
+    (session := start()).prompt("One")
+    acp_notebook.stored_sessions()
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "_transaction", full)
+        session.prompt("Two")
+        with pytest.raises(errors.StoreError, match=r"not stored.*disk is full"):
+            session.close()
+    assert [turn.prompt for turn in acp_notebook.resume().turns] == ["One"]

@@ -162,7 +162,8 @@ def test_doctor_finds_a_missing_login_and_login_mends_it(kernel):
 
 def test_tab_completes_commands_options_and_their_values(simulated, workspace):
     (workspace / "src").mkdir()
-    (workspace / "src/load.py").touch()
+    for name in ("src/load.py", "src/my data.csv", "my notes.txt"):
+        (workspace / name).touch()
     simulated.ok("frame = 1")
     simulated.ok("%%acp\nHello")
 
@@ -170,8 +171,8 @@ def test_tab_completes_commands_options_and_their_values(simulated, workspace):
         seen = len(simulated.messages)
         simulated.request("complete_request", {"code": code, "cursor_pos": len(code)})
         reply = simulated.until(lambda: [m for m in simulated.messages[seen:] if m["msg_type"] == "complete_reply"])
-        reply = reply[0]["content"]
-        return [(code[: reply["cursor_start"]] + match).split()[-1] for match in reply["matches"]]
+        reply, start = reply[0]["content"], len(code) - len(code.split()[-1])
+        return [code[start : reply["cursor_start"]] + match for match in reply["matches"]]
 
     for code, expected in {
         "%acp sta": ["start", "status"],
@@ -185,6 +186,9 @@ def test_tab_completes_commands_options_and_their_values(simulated, workspace):
         "%%acp\n/sc": ["/scenario"],
         "%%acp\nLook at @fr": ["@frame"],
         "%%acp\nLook at @src/l": ["@src/load.py"],
+        "\n%%acp --sess": ["--session"],
+        "%%acp\nLook at @src/m": ['@"src/my data.csv"'],
+        "%%acp\nLook at @my": ['@"my notes.txt"'],
     }.items():
         assert completed(code) == expected, code
     assert "frame" in completed("fram")

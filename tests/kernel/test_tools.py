@@ -67,7 +67,7 @@ def test_no_output_or_failure_goes_astray(any_kernel):
     text = told(any_kernel, *[run_code("os.write(1, b'out'); os.write(2, b'err');")] * 10)
     assert (text.count("out"), text.count("err")) == (10, 10)
     assert "Return the number of items" in told(any_kernel, run_code("len?"))
-    assert "[warning] UserWarning: two lines" in told(any_kernel, run_code("warnings.warn('two\\nlines')"))
+    assert "[Python warning] UserWarning: two lines" in told(any_kernel, run_code("warnings.warn('two\\nlines')"))
     any_kernel.ok("class Panic(BaseException): pass\nclass Bad:\n    def __repr__(self): raise Panic\nbad = Bad()")
     assert "repr raised Panic" in told(any_kernel, call("inspect_variable", name="bad"))
 
@@ -188,3 +188,13 @@ def test_run_all_keeps_its_order_under_the_original_nest_asyncio(any_kernel, wor
     assert prompt.wait().status == queued.wait().status == "ok"
     refused = any_kernel.value("ipykernel.version_info >= (7,)")
     assert ("nest_asyncio2" in prompt.result.text, any_kernel.value("order")) == (refused, [1] if refused else [0, 1])
+
+
+def test_an_awaited_future_runs_code_and_the_agents_errors_are_not_the_users(allowed, workspace):
+    (workspace / "bad.py").write_text("raise KeyError")
+    allowed.run("1 / 0")
+    prompt = steps(run_code("ran = True\n%run bad.py"))
+    allowed.ok(f"import acp_notebook\nturn = await acp_notebook.current().submit({prompt!r})")
+    assert allowed.value("ran, turn.status") == (True, "completed")
+    allowed.ok("%acp fix --out turn")
+    assert "1 / 0" in allowed.value("turn.prompt")

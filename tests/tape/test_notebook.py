@@ -140,7 +140,7 @@ def test_an_interrupt_stops_replayed_code_and_the_turn_can_be_tried_again(kernel
 def test_a_warning_is_no_difference_but_the_data_of_a_styled_table_is(kernel):
     prompt = cell(run_code("if first: warnings.warn('Once')\npandas.DataFrame({'a': [a]}).style"))
     kernel.ok(f"import pandas, warnings\nfirst, a = True, 111\n{START} --permissions allow")
-    assert "[warning]" in kernel.ok(prompt).text
+    assert "[Python warning]" in kernel.ok(prompt).text
     kernel.ok(f"first = False\n{START}")
     assert replayed(kernel.ok(prompt))
     kernel.ok(f"a = 999\n{START}")

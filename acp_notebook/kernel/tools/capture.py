@@ -46,7 +46,7 @@ def image_block(mime_type: str, data: str | bytes) -> Json:
 
 def _show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
     """On one marked line with no path, so that a replay can leave it out of its comparison."""
-    sys.stderr.write(f"[warning] {category.__name__}: {' '.join(str(message).split())}\n")
+    sys.stderr.write(f"[Python warning] {category.__name__}: {' '.join(str(message).split())}\n")
 
 
 class Capture:

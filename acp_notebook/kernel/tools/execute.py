@@ -47,6 +47,8 @@ class Execution:
             (shell, "ask_exit", sys.exit),
             (builtins, "input", _no_input),
             (getpass, "getpass", _no_input),
+            # `%acp fix` and `%debug` are about the user's last error.
+            *((sys, name, getattr(sys, name, None)) for name in ("last_value", "last_traceback", "last_exc")),
         )
         with shell.builtin_trap, self._capture.active(), guards:
             try:

@@ -98,6 +98,8 @@ class Terminals:
         request = rpc.parse("CreateTerminalRequest", params)
         options = self._context.options
         cwd = confine(request.cwd or options.cwd, options.roots)
+        if not cwd.is_dir():
+            raise PermissionError(f"{cwd} is not a directory")
         env = {variable.name: variable.value for variable in request.env or ()}
         # Some agents send a whole shell line as the command.
         argv = [request.command, *request.args] if request.args else [*_SHELL, request.command]
