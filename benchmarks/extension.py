@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from .figure import Figure, medians
 
 CELLS = 500
-ROUNDS = 15
+ROUNDS = 31
 BUNDLE_BYTES = 100_000
 # The notebook's kernel outlives its tab, so after the first round no kernel starts.
 REOPEN = """async path => {
@@ -49,6 +49,7 @@ def opening(rig, *, disabled):
     nbformat.write(long_notebook(), path := rig.directory() / "long.ipynb")
 
     def measure():
+        page.bring_to_front()  # A tab behind another draws one frame a second.
         return page.evaluate(REOPEN, path.relative_to(rig.root).as_posix())
 
     measure()

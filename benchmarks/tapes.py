@@ -35,9 +35,9 @@ def figures(rig):
         return timed(run_all, kernel, cells)
 
     def plain():
-        return timed(run_all, kernel, [f"print({number})" for number in range(TURNS)])
+        return timed(run_all, kernel, ["pass"] * TURNS)
 
-    short, long, printing = medians(5, lambda: replaying("short"), lambda: replaying("long"), plain)
-    yield Figure(f"{TURNS} ordinary turns", short, printing, f"{TURNS} cells that print", at_most=4)
+    short, long, passing = medians(9, lambda: replaying("short"), lambda: replaying("long"), plain)
+    yield Figure(f"{TURNS} ordinary turns", short, passing, f"{TURNS} plain cells", at_most=4)
     yield Figure("The same, from a tape ten times as long", long, short, TENTH, at_most=1.2)
     yield Figure("Opening that tape", *medians(5, lambda: opening("long"), lambda: opening("short")), TENTH, at_most=12)

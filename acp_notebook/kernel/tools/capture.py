@@ -19,7 +19,8 @@ from ...runtime.loop import on_loop_thread
 from ...values.describe import describe
 
 _MISSING = object()
-_END = "\0"
+# One byte that a terminal ignores, since ipykernel echoes it to the server's.
+_END = "\x0f"
 _DRAIN_SECONDS = 1
 # A pandas Styler, say, has all of its content in its HTML.
 _BARE_REPR = re.compile(r"(<[\w.]+( object)?( at 0x\w+)?>)?")
