@@ -203,7 +203,9 @@ def test_a_hundred_sessions_leave_nothing_behind(kernel, workspace):
     # Idle workers of the thread pool are kept for reuse, up to its fixed size.
     census = "me.children(), me.num_fds(), sorted(t.name for t in threading.enumerate() if 'asyncio_' not in t.name)"
     kernel.ok(cycle)
-    before = kernel.value(census)
+    # A background import, or IPython's history, can have a file open for a moment.
+    kernel.ok("acp_notebook.render.painter.warm()")
+    before = min(kernel.value(census) for _ in range(50))
     kernel.send(f"for _ in range(100):\n    {cycle}").wait(150)
     kernel.until(lambda: kernel.value(census) == before, f"a return to {before}")
     assert kernel.value("acp_notebook.stored_sessions()[1]") == 101
